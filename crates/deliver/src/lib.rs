@@ -1,0 +1,1 @@
+//! heeler's routes to an agent's session or a person.

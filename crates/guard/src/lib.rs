@@ -1,0 +1,1 @@
+//! heeler's ten anomaly rules, health score and audit.

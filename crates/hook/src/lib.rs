@@ -1,0 +1,1 @@
+//! The hosts' hook payloads and answers, in heeler's vocabulary.

@@ -1,0 +1,1 @@
+//! heeler's vocabulary and the fold from activity to session state.

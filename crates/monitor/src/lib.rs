@@ -1,0 +1,1 @@
+//! heeler's engine for following a command's output.

@@ -1,0 +1,1 @@
+//! Read-only observation of Claude Code, Codex and opencode sessions.

@@ -1,0 +1,1 @@
+//! Process identity, exit notification, terminal location and supervised children for heeler.

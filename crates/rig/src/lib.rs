@@ -1,0 +1,1 @@
+//! Runs the real agents against a scripted model, for heeler's tests.

@@ -1,0 +1,1 @@
+//! heeler's custom rules, their back-test and suggestions.

@@ -1,0 +1,1 @@
+//! heeler's edits to the hosts' settings, and its plugin files.

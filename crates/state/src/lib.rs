@@ -1,0 +1,1 @@
+//! heeler's folders, settings and per-session files.

@@ -1,0 +1,1 @@
+//! heeler's readiness engine.

@@ -1,0 +1,1 @@
+//! heeler's alert policy, event store and watch instance.
