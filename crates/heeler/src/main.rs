@@ -1,1 +1,12 @@
-fn main() {}
+//! The `heeler` binary: wiring and rendering only.
+
+mod cli;
+mod duration;
+mod error;
+mod output;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::run()
+}

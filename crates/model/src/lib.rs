@@ -1,1 +1,26 @@
-//! heeler's vocabulary and the fold from activity to session state.
+//! heeler's vocabulary, and the fold from activity to session state. No I/O, and no clock.
+//!
+//! Each runtime's formats are translated once into [`Activity`]. [`SessionState`] folds that
+//! stream into what a session is doing now, and [`Session`] is the public row made from it.
+//! The guard and the audit fold the same stream.
+
+mod activity;
+mod question;
+mod session;
+mod state;
+pub mod text;
+mod tool;
+mod words;
+
+pub use activity::{
+    Activity, Context, Delegation, DelegationEnd, Event, InputRequest, MARKER, PromptOrigin,
+    Tokens, ToolOutcome,
+};
+pub use question::closing_question;
+pub use session::{
+    Background, DIALOG_OPEN, Finding, Location, Problem, ProcessId, QUESTION_INFERRED, Session,
+    Snapshot, Subagent, TmuxPane,
+};
+pub use state::{OpenTool, SessionState};
+pub use tool::{ToolCall, ToolKind};
+pub use words::{Action, Evidence, Provider, Reason, Severity, Status, TurnOutcome, Visibility};

@@ -1,1 +1,15 @@
-//! heeler's folders, settings and per-session files.
+//! Where heeler keeps things: its folders, its settings and one folder per session.
+//!
+//! heeler's processes have no daemon between them. They share what they know through the
+//! files of a [`SessionFolder`]. Every stored file carries a format version, and is private.
+
+mod dirs;
+pub mod private;
+mod records;
+mod session_folder;
+mod settings;
+
+pub use dirs::{Dirs, NoHome};
+pub use records::{Health, Job, Jobs, Reported};
+pub use session_folder::{SessionFolder, SessionLock, Stored};
+pub use settings::{GuardSettings, Profiles, Settings, SettingsError};

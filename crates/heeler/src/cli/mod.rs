@@ -1,0 +1,61 @@
+//! The command line. Each command has one file, with its `Args` and its `run`.
+
+mod completions;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use crate::output;
+
+/// Watch, wait for, monitor and guard Claude Code, Codex and opencode
+#[derive(Parser)]
+#[command(name = "heeler", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+pub(crate) fn run() -> ExitCode {
+    let (json, outcome) = match Cli::try_parse() {
+        Ok(cli) => (cli.json, dispatch(cli)),
+        Err(error) if error.use_stderr() && asks_for_json() => (true, Err(usage_error(&error))),
+        Err(error) => error.exit(),
+    };
+    match outcome {
+        Ok(code) => code,
+        Err(error) if error.broken_pipe => ExitCode::SUCCESS,
+        Err(error) => {
+            output::report(&error, json);
+            error.exit_code()
+        }
+    }
+}
+
+fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
+    match command {
+        Command::Completions(args) => completions::run(args, json),
+    }
+}
+
+/// Looks at the raw arguments, because they did not parse.
+fn asks_for_json() -> bool {
+    std::env::args_os().take_while(|argument| argument != "--").any(|argument| argument == "--json")
+}
+
+fn usage_error(error: &clap::Error) -> Error {
+    let rendered = error.render().to_string();
+    let cause = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    Error::bad_request(cause.split_whitespace().collect::<Vec<_>>().join(" "))
+        .with_hint("Run the command with --help.")
+}

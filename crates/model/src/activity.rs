@@ -1,0 +1,196 @@
+//! What happens in a session, in terms that hold for every runtime.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Background, ToolCall, TurnOutcome};
+
+/// Begins every message and refusal that heeler gives a session, so that no reader takes it
+/// for a person's words.
+pub const MARKER: &str = "[heeler]";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Activity {
+    pub at: Timestamp,
+    /// The sub-agent that acted, or `None` for the session's own thread.
+    pub agent: Option<String>,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// Facts about the session. A field that is absent keeps its earlier value.
+    Context(Context),
+    /// A turn began, on a runtime that says so apart from the prompt.
+    TurnStarted,
+    Prompt {
+        origin: PromptOrigin,
+        text: String,
+    },
+    Reply {
+        text: String,
+    },
+    ToolStarted(ToolCall),
+    ToolEnded {
+        call_id: String,
+        outcome: ToolOutcome,
+        output: String,
+    },
+    InputRequested(InputRequest),
+    /// The request with this id was answered. With no id, all of the agent's requests were.
+    InputResolved {
+        id: Option<String>,
+    },
+    /// Follows the `ToolStarted` of a call that hands a task to a sub-agent.
+    Delegated(Delegation),
+    /// Names the child that a delegation started. It may come twice, or after the child acts.
+    ChildStarted {
+        call_id: Option<String>,
+        child: String,
+        agent_type: Option<String>,
+    },
+    /// The child really finished. In the background that is long after its call's `ToolEnded`.
+    DelegationEnded(DelegationEnd),
+    BackgroundStarted(Background),
+    BackgroundEnded {
+        id: String,
+    },
+    /// What one model request used. Each request is counted once.
+    Usage(Tokens),
+    TurnEnded(TurnOutcome),
+    SessionEnded,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Context {
+    pub cwd: Option<String>,
+    pub version: Option<String>,
+    pub branch: Option<String>,
+    pub title: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PromptOrigin {
+    Person,
+    /// A message from heeler.
+    Wake,
+    /// The host reporting on a background task, or adding context of its own.
+    Notification,
+    /// Another session.
+    Peer,
+    /// The task that a sub-agent was given.
+    Parent,
+}
+
+impl PromptOrigin {
+    /// Tells the origin from the text alone, for sources that do not state it.
+    pub fn of_text(text: &str) -> Self {
+        const HOST_OPENINGS: [&str; 7] = [
+            "<task-notification>",
+            "<subagent_notification>",
+            "<system-reminder>",
+            "<environment_context>",
+            "<turn_aborted>",
+            "<hook_prompt",
+            "Stop hook feedback:",
+        ];
+        let text = text.trim_start();
+        let from_peer = text.starts_with("<cross-session-message")
+            || text.starts_with("<teammate-message")
+            || text.starts_with("Another Claude session sent a message");
+        // A host wraps a peer's message in up to two lines of its own.
+        let lines_to_check = if from_peer { 4 } else { 1 };
+        if text.lines().take(lines_to_check).any(|line| line.starts_with(MARKER)) {
+            Self::Wake
+        } else if from_peer {
+            Self::Peer
+        } else if HOST_OPENINGS.iter().any(|opening| text.starts_with(opening)) {
+            Self::Notification
+        } else {
+            Self::Person
+        }
+    }
+}
+
+/// How a call ended. Only `Failed` is a failure of the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolOutcome {
+    Succeeded,
+    Failed,
+    /// The person refused or interrupted it.
+    Refused,
+    /// It was cancelled because a sibling call failed.
+    Cancelled,
+    /// A hook or a permission rule denied it, heeler's guard included.
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputRequest {
+    /// The host's id for the request, where it has one.
+    pub id: Option<String>,
+    /// The call that waits for the answer. The request ends with it.
+    pub call_id: Option<String>,
+    /// The runtime's own word.
+    pub kind: String,
+    pub subject: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Delegation {
+    pub call_id: String,
+    pub agent_type: Option<String>,
+    pub description: Option<String>,
+    /// `None` where the runtime may have encrypted it.
+    pub task: Option<String>,
+}
+
+/// At least one of `call_id` and `child` is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DelegationEnd {
+    pub call_id: Option<String>,
+    pub child: Option<String>,
+    pub outcome: ToolOutcome,
+    pub result: Option<String>,
+    /// The child's usage and number of calls, where the host reports them to the parent.
+    pub tokens: Option<u64>,
+    pub tool_calls: Option<u64>,
+}
+
+/// `input` leaves out what was read from or written to the cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+impl Tokens {
+    pub fn total(self) -> u64 {
+        [self.output, self.cache_read, self.cache_write]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_typed_text_is_from_a_person() {
+        for (text, origin) in [
+            ("fix the build", PromptOrigin::Person),
+            ("why does it print\n[heeler] here?", PromptOrigin::Person),
+            ("[heeler] monitor output", PromptOrigin::Wake),
+            ("<cross-session-message from-name=\"heeler\">\n[heeler] x\n", PromptOrigin::Wake),
+            ("<cross-session-message from-name=\"api\">\nhello\n", PromptOrigin::Peer),
+            ("<task-notification>\n<task-id>a</task-id>", PromptOrigin::Notification),
+        ] {
+            assert_eq!(PromptOrigin::of_text(text), origin, "{text}");
+        }
+    }
+}

@@ -1,0 +1,347 @@
+//! The public row: one session as `discover` prints it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::text::{clean_line, clean_text};
+use crate::{Action, Evidence, Provider, Reason, Severity, Status, TurnOutcome, Visibility};
+
+/// The `input_request_kind` of a question read from prose.
+pub const QUESTION_INFERRED: &str = "question_inferred";
+/// The `input_request_kind` of a dialog that the person opened, such as a model picker.
+pub const DIALOG_OPEN: &str = "dialog open";
+
+pub(crate) const SUBJECT_CHARS: usize = 200;
+pub(crate) const LONG_TEXT_CHARS: usize = 2000;
+
+/// A pid together with its start time, which tells it from a later process with the same pid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub pid: u32,
+    /// Clock ticks since boot on Linux, and seconds since the epoch on macOS.
+    pub start: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub provider: Provider,
+    /// `pid-<pid>` for an opencode process that has no session yet.
+    pub session_id: String,
+    /// The id that this process had before it began a new conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous_session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proc_start: Option<String>,
+    /// The pid is that of Codex's daemon, and so does not identify this session.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared_process: bool,
+    /// It runs with no terminal interface: `claude -p`, `codex exec`, `opencode run`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub headless: bool,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_updated_at: Option<Timestamp>,
+    pub live: bool,
+    pub status_is_current: bool,
+    pub evidence: Evidence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    pub input_request_visibility: Visibility,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_request_kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_request_subject: Option<String>,
+    /// The subject at more length, where it had to be cut or has several lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_request_text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_detail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_turn: Option<TurnOutcome>,
+    /// Tells one ended turn from the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_turn_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_reply: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_activity_at: Option<Timestamp>,
+    #[serde(default)]
+    pub subagents: Vec<Subagent>,
+    #[serde(default)]
+    pub background: Vec<Background>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The size of the conversation at its latest model request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<u8>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The terminals that may show this session, when `location` is ambiguous.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub location_candidates: Vec<Location>,
+    /// The runtime's record of the conversation: a transcript, a rollout or a database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<PathBuf>,
+}
+
+impl Session {
+    /// A live session of which only the status is known.
+    pub fn new(provider: Provider, session_id: &str, status: Status, evidence: Evidence) -> Self {
+        Self {
+            provider,
+            session_id: session_id.to_owned(),
+            previous_session_id: None,
+            name: None,
+            cwd: None,
+            version: None,
+            pid: None,
+            proc_start: None,
+            shared_process: false,
+            headless: false,
+            status,
+            status_updated_at: None,
+            live: true,
+            status_is_current: true,
+            evidence,
+            reason: None,
+            input_request_visibility: Visibility::NotObserved,
+            input_request_kind: None,
+            input_request_subject: None,
+            input_request_text: None,
+            tool: None,
+            tool_detail: None,
+            last_turn: None,
+            last_turn_at: None,
+            last_reply: None,
+            last_activity_at: None,
+            subagents: Vec::new(),
+            background: Vec::new(),
+            branch: None,
+            tokens: None,
+            score: None,
+            findings: Vec::new(),
+            location: None,
+            location_candidates: Vec::new(),
+            transcript: None,
+        }
+    }
+
+    pub fn process(&self) -> Option<ProcessId> {
+        Some(ProcessId { pid: self.pid?, start: self.proc_start.as_deref()?.parse().ok()? })
+    }
+
+    pub fn set_process(&mut self, process: ProcessId) {
+        self.pid = Some(process.pid);
+        self.proc_start = Some(process.start.to_string());
+    }
+
+    pub fn set_waiting(&mut self, kind: &str, subject: Option<&str>) {
+        self.set_status(Status::WaitingInput);
+        // A question read from prose is a guess: heeler looked for a prompt and saw none.
+        if kind != QUESTION_INFERRED {
+            self.input_request_visibility = Visibility::Observed;
+        }
+        self.input_request_kind = Some(clean_line(kind, SUBJECT_CHARS));
+        self.input_request_subject = subject.map(|text| clean_line(text, SUBJECT_CHARS));
+        self.input_request_text = subject
+            .map(|text| clean_text(text, LONG_TEXT_CHARS))
+            .filter(|text| Some(text) != self.input_request_subject.as_ref());
+    }
+
+    /// Sets the status, and drops the fields that described the one before.
+    pub fn set_status(&mut self, status: Status) {
+        self.status = status;
+        if self.input_request_visibility == Visibility::Observed {
+            self.input_request_visibility = Visibility::NotObserved;
+        }
+        self.input_request_kind = None;
+        self.input_request_subject = None;
+        self.input_request_text = None;
+        if !matches!(status, Status::RunningTool | Status::WaitingInput) {
+            self.tool = None;
+            self.tool_detail = None;
+        }
+    }
+
+    /// Says that heeler could not look.
+    pub fn set_unavailable(&mut self, reason: Reason) {
+        self.set_status(Status::Unavailable);
+        self.set_not_current(reason);
+    }
+
+    /// Keeps the status as history.
+    pub fn set_not_current(&mut self, reason: Reason) {
+        self.status_is_current = false;
+        self.reason = Some(reason);
+        self.input_request_visibility = Visibility::Unavailable;
+    }
+
+    /// Says that the session is verifiably over.
+    pub fn set_exited(&mut self, evidence: Evidence, at: Option<Timestamp>) {
+        self.set_status(Status::Exited);
+        self.status_updated_at = at;
+        self.evidence = evidence;
+        self.live = false;
+        self.status_is_current = true;
+        self.reason = None;
+        self.input_request_visibility = Visibility::Unavailable;
+        self.subagents.clear();
+        self.background.clear();
+        self.location = None;
+        self.location_candidates.clear();
+    }
+
+    pub fn has_inferred_question(&self) -> bool {
+        self.input_request_kind.as_deref() == Some(QUESTION_INFERRED)
+    }
+
+    /// The same session with every heuristic taken out.
+    pub fn without_inference(mut self) -> Self {
+        if self.has_inferred_question() {
+            self.set_status(Status::Idle);
+        }
+        self.location.take_if(|location| location.inferred);
+        self
+    }
+
+    /// Its place in a list, from 0 (an observed prompt) to 7 (no longer live).
+    pub fn urgency(&self) -> u8 {
+        let failed = self.last_turn.is_some_and(TurnOutcome::is_failure);
+        match self.status {
+            _ if !self.live => 7,
+            _ if !self.status_is_current => 6,
+            Status::WaitingInput if self.has_inferred_question() => 2,
+            Status::WaitingInput if self.input_request_kind.as_deref() == Some(DIALOG_OPEN) => 3,
+            Status::WaitingInput => 0,
+            Status::Idle if failed => 1,
+            Status::Active | Status::RunningTool => 4,
+            Status::Idle => 5,
+            Status::Unavailable | Status::Exited => 6,
+        }
+    }
+
+    /// It shows a prompt, its turn failed, or it asked a question.
+    pub fn needs_person(&self) -> bool {
+        self.urgency() <= 2
+    }
+
+    /// Most urgent first, and within a group the longest in its state.
+    pub fn list_order(&self, other: &Self) -> std::cmp::Ordering {
+        let since = |session: &Self| session.status_updated_at.unwrap_or(Timestamp::MAX);
+        (self.urgency(), since(self), &self.session_id).cmp(&(
+            other.urgency(),
+            since(other),
+            &other.session_id,
+        ))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subagent {
+    pub id: String,
+    /// The sub-agent that started it. Absent when the session itself did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+}
+
+/// Work that goes on while the session is idle.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Background {
+    pub id: String,
+    /// `shell`, `monitor`, `wait`, or the runtime's own word.
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// It will end and wake the session, so a turn that ended before it has not finished.
+    #[serde(default)]
+    pub one_shot: bool,
+}
+
+/// Something that the guard found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub action: Action,
+    pub agent: String,
+    pub at: Timestamp,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tty: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tmux: Option<TmuxPane>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inferred: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TmuxPane {
+    pub socket: String,
+    /// What `tmux -L` takes.
+    pub socket_name: String,
+    pub session: String,
+    /// The window's index.
+    pub window: String,
+    /// The pane's id, such as `%3`.
+    pub pane: String,
+    /// `session:window.pane_index`.
+    pub target: String,
+    pub attached: bool,
+}
+
+/// A source that could not be read. Work goes on without it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Problem {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<Provider>,
+    /// A path, or the name of a source that has none.
+    pub source: String,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(
+        provider: impl Into<Option<Provider>>,
+        source: impl AsRef<std::path::Path>,
+        message: impl ToString,
+    ) -> Self {
+        Self {
+            provider: provider.into(),
+            source: source.as_ref().to_string_lossy().into_owned(),
+            message: clean_line(&message.to_string(), 2 * SUBJECT_CHARS),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub sessions: Vec<Session>,
+    pub problems: Vec<Problem>,
+}

@@ -1,0 +1,326 @@
+//! The pure fold from a stream of activity to what a session is doing now.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::session::{LONG_TEXT_CHARS, SUBJECT_CHARS};
+use crate::text::{clean_ending, clean_line, clean_text};
+use crate::{
+    Activity, Background, Context, Event, InputRequest, PromptOrigin, QUESTION_INFERRED, Session,
+    Status, Subagent, ToolCall, ToolKind, TurnOutcome, closing_question,
+};
+
+/// Each list forgets its oldest entry past this, so a stream that never closes what it opens
+/// cannot grow the state.
+const MAX_OPEN: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionState {
+    pub context: Context,
+    pub background: Vec<Background>,
+    pub last_turn: Option<(TurnOutcome, Timestamp)>,
+    pub last_activity_at: Option<Timestamp>,
+    /// When [`SessionState::status`] last changed.
+    pub changed_at: Option<Timestamp>,
+    pub tokens: Option<u64>,
+    pub ended: bool,
+    root: Thread,
+    children: Vec<Child>,
+    last_reply: Option<String>,
+    question: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Thread {
+    in_turn: bool,
+    tools: Vec<OpenTool>,
+    requests: Vec<InputRequest>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Child {
+    id: String,
+    call_id: Option<String>,
+    parent: Option<String>,
+    agent_type: Option<String>,
+    description: Option<String>,
+    thread: Thread,
+}
+
+/// A call that has no result yet. It may be running, or waiting for permission.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenTool {
+    pub id: String,
+    pub name: String,
+    pub detail: Option<String>,
+    pub kind: ToolKind,
+    pub since: Timestamp,
+}
+
+impl OpenTool {
+    /// The call as the subject of a prompt: a question as it is, else the tool and its operand.
+    pub fn subject(&self) -> String {
+        match &self.detail {
+            Some(question) if self.kind == ToolKind::Question => question.clone(),
+            Some(detail) => format!("{}: {detail}", self.name),
+            None => self.name.clone(),
+        }
+    }
+}
+
+impl SessionState {
+    pub fn apply(&mut self, activity: &Activity) {
+        let before = self.status();
+        match (&activity.event, activity.agent.as_deref()) {
+            (Event::Context(context), None) => return self.learn(context),
+            (Event::Context(_), Some(_)) => return,
+            (Event::ChildStarted { call_id, child, agent_type }, parent) => {
+                let call = self.open_tools().find(|tool| Some(&tool.id) == call_id.as_ref());
+                let description = call.and_then(|tool| tool.detail.clone());
+                let child = self.child(child);
+                child.call_id = call_id.clone().or(child.call_id.take());
+                child.parent = parent.map(str::to_owned).or(child.parent.take());
+                child.agent_type = agent_type.clone().or(child.agent_type.take());
+                child.description = description.or(child.description.take());
+            }
+            (Event::DelegationEnded(end), _) => self.children.retain(|child| {
+                Some(&child.id) != end.child.as_ref()
+                    && (end.call_id.is_none() || child.call_id != end.call_id)
+            }),
+            (Event::BackgroundStarted(task), _) => {
+                self.background.retain(|known| known.id != task.id);
+                push_bounded(&mut self.background, task.clone());
+            }
+            (Event::BackgroundEnded { id }, _) => self.background.retain(|task| task.id != *id),
+            (Event::TurnEnded(_) | Event::SessionEnded, Some(agent)) => {
+                self.children.retain(|child| child.id != agent);
+            }
+            // These can trail the end of a child's turn, and must not bring it back.
+            (Event::Usage(_) | Event::ToolEnded { .. } | Event::InputResolved { .. }, Some(id)) => {
+                if let Some(child) = self.children.iter_mut().find(|child| child.id == id) {
+                    child.thread.apply(activity);
+                }
+            }
+            (_, Some(agent)) => self.child(agent).thread.apply(activity),
+            (_, None) => self.apply_to_root(activity),
+        }
+        self.last_activity_at = self.last_activity_at.max(Some(activity.at));
+        if self.changed_at.is_none() || self.status() != before {
+            self.changed_at = Some(activity.at);
+        }
+    }
+
+    fn apply_to_root(&mut self, activity: &Activity) {
+        match &activity.event {
+            Event::Prompt { origin: PromptOrigin::Person, .. } | Event::ToolStarted(_) => {
+                self.question = None;
+                self.ended = false;
+            }
+            Event::Reply { text } if !text.trim().is_empty() => {
+                self.last_reply = Some(clean_ending(text, LONG_TEXT_CHARS));
+                self.question = closing_question(text);
+            }
+            Event::Usage(tokens) if tokens.total() > 0 => self.tokens = Some(tokens.total()),
+            Event::TurnEnded(outcome) => {
+                // Hosts mark one ending several times, and the first mark knows best why.
+                if self.root.in_turn || self.last_turn.is_none() {
+                    self.last_turn = Some((*outcome, activity.at));
+                }
+                // A child that its parent's call was waiting for ends with that call.
+                let calls = &self.root.tools;
+                self.children.retain(|child| {
+                    !calls.iter().any(|call| Some(&call.id) == child.call_id.as_ref())
+                });
+            }
+            Event::SessionEnded => {
+                self.ended = true;
+                self.children.clear();
+                self.background.clear();
+            }
+            _ => {}
+        }
+        self.root.apply(activity);
+    }
+
+    fn learn(&mut self, news: &Context) {
+        let known = &mut self.context;
+        for (known, news) in [
+            (&mut known.cwd, &news.cwd),
+            (&mut known.version, &news.version),
+            (&mut known.branch, &news.branch),
+            (&mut known.title, &news.title),
+        ] {
+            if news.is_some() {
+                known.clone_from(news);
+            }
+        }
+    }
+
+    fn child(&mut self, id: &str) -> &mut Child {
+        let index = self.children.iter().position(|child| child.id == id).unwrap_or_else(|| {
+            push_bounded(&mut self.children, Child { id: id.to_owned(), ..Child::default() });
+            self.children.len() - 1
+        });
+        &mut self.children[index]
+    }
+
+    /// Drops the children that a better source says are over.
+    pub fn retain_children(&mut self, mut is_live: impl FnMut(&str) -> bool) {
+        self.children.retain(|child| is_live(&child.id));
+    }
+
+    fn threads(&self) -> impl Iterator<Item = &Thread> {
+        std::iter::once(&self.root).chain(self.children.iter().map(|child| &child.thread))
+    }
+
+    /// Whether the session's own thread is in the middle of a turn.
+    pub fn in_turn(&self) -> bool {
+        self.root.in_turn
+    }
+
+    /// The calls with no result, oldest first: the session's own, then its children's.
+    pub fn open_tools(&self) -> impl Iterator<Item = &OpenTool> {
+        self.threads().flat_map(|thread| &thread.tools)
+    }
+
+    pub fn request(&self) -> Option<&InputRequest> {
+        self.threads().find_map(|thread| thread.requests.first())
+    }
+
+    /// The question that the last turn ended on. This is a heuristic.
+    pub fn closing_question(&self) -> Option<&str> {
+        let completed = matches!(self.last_turn, Some((TurnOutcome::Completed, _)));
+        self.question.as_deref().filter(|_| completed && !self.root.in_turn)
+    }
+
+    /// The status that was observed. A question in prose counts as `Idle` here.
+    pub fn status(&self) -> Status {
+        match self.root.status() {
+            _ if self.ended => Status::Exited,
+            _ if self.request().is_some() => Status::WaitingInput,
+            Status::Idle if !self.children.is_empty() => Status::Active,
+            status => status,
+        }
+    }
+
+    /// Writes what the stream shows into `session`, apart from the status.
+    pub fn describe(&self, session: &mut Session) {
+        let line = |text: &String| clean_line(text, SUBJECT_CHARS);
+        let Context { cwd, version, branch, title } = &self.context;
+        session.cwd = session.cwd.take().or_else(|| cwd.clone());
+        session.version = session.version.take().or_else(|| version.as_ref().map(line));
+        session.name = session.name.take().or_else(|| title.as_ref().map(line));
+        session.branch = branch.as_ref().map(line).or(session.branch.take());
+        session.tokens = self.tokens.or(session.tokens);
+        session.last_activity_at = self.last_activity_at.max(session.last_activity_at);
+        session.last_reply = self.last_reply.clone().or(session.last_reply.take());
+        if let Some((outcome, at)) = self.last_turn {
+            session.last_turn = Some(outcome);
+            session.last_turn_at = Some(at);
+        }
+        session.background.clone_from(&self.background);
+        session.subagents = self.children.iter().map(Child::describe).collect();
+    }
+
+    /// Writes the status that the stream shows into `session`.
+    pub fn set_status_of(&self, session: &mut Session) {
+        session.status_updated_at = self.changed_at;
+        self.name_tool_in(session);
+        match (self.request(), self.status(), self.closing_question()) {
+            (Some(request), ..) => session.set_waiting(&request.kind, request.subject.as_deref()),
+            (None, Status::Idle, Some(question)) if !session.headless => {
+                session.set_waiting(QUESTION_INFERRED, Some(question));
+            }
+            (None, status, _) => session.set_status(status),
+        }
+    }
+
+    /// Names the session's own running call in `session`, and says whether there is one.
+    pub fn name_tool_in(&self, session: &mut Session) -> bool {
+        let tool = self.root.tools.first();
+        session.tool = tool.map(|tool| tool.name.clone());
+        session.tool_detail =
+            tool.and_then(|tool| Some(clean_line(tool.detail.as_ref()?, SUBJECT_CHARS)));
+        tool.is_some()
+    }
+}
+
+impl Thread {
+    fn apply(&mut self, activity: &Activity) {
+        match &activity.event {
+            Event::TurnStarted | Event::Prompt { .. } | Event::Reply { .. } => self.in_turn = true,
+            Event::ToolStarted(call) => self.open(call, activity.at),
+            Event::ToolEnded { call_id, .. } => {
+                self.tools.retain(|tool| tool.id != *call_id);
+                let none_open = self.tools.is_empty();
+                self.requests.retain(|request| match &request.call_id {
+                    Some(waiting_call) => waiting_call != call_id,
+                    None => !none_open,
+                });
+            }
+            Event::InputRequested(request) => {
+                let subject = request.subject.as_ref();
+                let subject = subject.map(|text| clean_text(text, LONG_TEXT_CHARS));
+                push_bounded(&mut self.requests, InputRequest { subject, ..request.clone() });
+            }
+            Event::InputResolved { id } => {
+                self.requests.retain(|request| id.is_some() && request.id != *id);
+            }
+            Event::TurnEnded(_) | Event::SessionEnded => *self = Self::default(),
+            _ => {}
+        }
+    }
+
+    fn open(&mut self, call: &ToolCall, since: Timestamp) {
+        self.in_turn = true;
+        if self.tools.iter().all(|tool| tool.id != call.id) {
+            let tool = OpenTool {
+                id: call.id.clone(),
+                name: clean_line(&call.name, SUBJECT_CHARS),
+                detail: call.detail().map(|detail| clean_text(&detail, LONG_TEXT_CHARS)),
+                kind: call.kind(),
+                since,
+            };
+            push_bounded(&mut self.tools, tool);
+        }
+    }
+
+    fn status(&self) -> Status {
+        if !self.requests.is_empty() {
+            Status::WaitingInput
+        } else if !self.tools.is_empty() {
+            Status::RunningTool
+        } else if self.in_turn {
+            Status::Active
+        } else {
+            Status::Idle
+        }
+    }
+}
+
+impl Child {
+    fn describe(&self) -> Subagent {
+        let line = |text: &String| clean_line(text, SUBJECT_CHARS);
+        Subagent {
+            id: self.id.clone(),
+            parent: self.parent.clone(),
+            agent_type: self.agent_type.as_ref().map(line),
+            description: self.description.as_ref().map(line),
+            status: match self.thread.status() {
+                Status::Idle => Status::Active,
+                status => status,
+            },
+            tool: self.thread.tools.first().map(|tool| tool.name.clone()),
+        }
+    }
+}
+
+fn push_bounded<T>(list: &mut Vec<T>, item: T) {
+    if list.len() >= MAX_OPEN {
+        list.remove(0);
+    }
+    list.push(item);
+}

@@ -1,0 +1,151 @@
+//! The closed sets of words in the public interface.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Gives each word one spelling for JSON, display and parsing.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(self.as_str())
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                [$(Self::$variant),+]
+                    .into_iter()
+                    .find(|word| word.as_str().eq_ignore_ascii_case(text))
+                    .ok_or_else(|| format!("{text:?} is not one of: {}", [$($word),+].join(", ")))
+            }
+        }
+    };
+}
+
+words! {
+    Provider {
+        Claude = "claude",
+        Codex = "codex",
+        Opencode = "opencode",
+        /// Any program, named by its pid in a watch list.
+        Process = "process",
+    }
+}
+
+impl Provider {
+    pub const RUNTIMES: [Self; 3] = [Self::Claude, Self::Codex, Self::Opencode];
+
+    /// The name that its makers use.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Opencode => "opencode",
+            Self::Process => "process",
+        }
+    }
+}
+
+words! {
+    Status {
+        Active = "active",
+        RunningTool = "running_tool",
+        WaitingInput = "waiting_input",
+        Idle = "idle",
+        Exited = "exited",
+        Unavailable = "unavailable",
+    }
+}
+
+impl Status {
+    pub fn is_working(self) -> bool {
+        matches!(self, Self::Active | Self::RunningTool)
+    }
+}
+
+words! {
+    /// The source that a status was read from.
+    Evidence {
+        Registry = "registry",
+        Transcript = "transcript",
+        Hook = "hook",
+        Plugin = "plugin",
+        AppServer = "app_server",
+        Database = "database",
+        Log = "log",
+        TerminalTitle = "terminal_title",
+        Process = "process",
+    }
+}
+
+words! {
+    /// Why a status is not current.
+    Reason {
+        ContactLost = "contact_lost",
+        SourceUnreadable = "source_unreadable",
+        StatusUnrecognised = "status_unrecognised",
+        ProviderLimited = "provider_limited",
+    }
+}
+
+words! {
+    /// Whether a wait for a person could be seen.
+    Visibility {
+        Observed = "observed",
+        /// Looked, and saw none.
+        NotObserved = "not_observed",
+        /// Cannot look.
+        Unavailable = "unavailable",
+    }
+}
+
+words! {
+    TurnOutcome {
+        Completed = "completed",
+        Interrupted = "interrupted",
+        Error = "error",
+        RateLimited = "rate_limited",
+    }
+}
+
+impl TurnOutcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Error | Self::RateLimited)
+    }
+}
+
+words! {
+    Severity {
+        Low = "LOW",
+        Medium = "MEDIUM",
+        High = "HIGH",
+    }
+}
+
+words! {
+    /// What the guard did about a finding.
+    Action {
+        Log = "log",
+        Alert = "alert",
+        Block = "block",
+    }
+}

@@ -1,0 +1,137 @@
+//! `sessions/<provider>/<id>/` in the state folder.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use heeler_model::Provider;
+use rustix::fs::{Mode, OFlags};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Dirs, private};
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_ID_BYTES: usize = 200;
+
+/// A JSON file in a session's folder, stored as `{"version": N, "data": …}`.
+pub trait Stored: Serialize + DeserializeOwned {
+    const FILE: &str;
+    const VERSION: u32;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    data: T,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionFolder {
+    path: PathBuf,
+}
+
+/// Held until it is dropped, or its process ends.
+#[derive(Debug)]
+pub struct SessionLock {
+    _file: File,
+}
+
+impl SessionFolder {
+    /// `None` when the id could not be a folder's name. Ids come from outside.
+    pub fn new(dirs: &Dirs, provider: Provider, session_id: &str) -> Option<Self> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        let is_name = (1..=MAX_ID_BYTES).contains(&session_id.len())
+            && !session_id.starts_with('.')
+            && session_id.bytes().all(is_plain);
+        is_name.then(|| Self { path: dirs.sessions(provider).join(session_id) })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `None` when there is no such file. A damaged file is `InvalidData`, and one from a
+    /// newer heeler is `Unsupported`.
+    pub fn read<T: Stored>(&self) -> io::Result<Option<T>> {
+        // Without NONBLOCK, a pipe in the file's place would hold the reader for ever.
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = match rustix::fs::open(self.path.join(T::FILE), flags, Mode::empty()) {
+            Err(rustix::io::Errno::NOENT) => return Ok(None),
+            opened => File::from(opened?),
+        };
+        let mut text = String::with_capacity(8 * 1024);
+        file.take(MAX_FILE_BYTES).read_to_string(&mut text)?;
+        let damaged = |error| io::Error::new(io::ErrorKind::InvalidData, error);
+        let stored: Versioned<&serde_json::value::RawValue> =
+            serde_json::from_str(&text).map_err(damaged)?;
+        if stored.version != T::VERSION {
+            let (found, known) = (stored.version, T::VERSION);
+            let message = format!("it has format version {found}, and this heeler reads {known}");
+            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+        }
+        serde_json::from_str(stored.data.get()).map(Some).map_err(damaged)
+    }
+
+    pub fn write<T: Stored>(&self, data: &T) -> io::Result<()> {
+        let bytes = serde_json::to_vec(&Versioned { version: T::VERSION, data })?;
+        private::create_dir(&self.path)?;
+        private::replace(&self.path.join(T::FILE), &bytes)
+    }
+
+    /// Takes the folder's lock, and fails with `TimedOut` if that takes longer than `patience`.
+    pub fn lock(&self, patience: Duration) -> io::Result<SessionLock> {
+        private::create_dir(&self.path)?;
+        let file = private::open_append(&self.path.join("lock"))?;
+        let started = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(SessionLock { _file: file }),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) if started.elapsed() >= patience => {
+                    return Err(io::Error::new(io::ErrorKind::TimedOut, "its lock is held"));
+                }
+                // `flock` cannot wait with a deadline.
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(500)),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Health;
+
+    fn folder() -> (tempfile::TempDir, SessionFolder) {
+        let home = tempfile::tempdir().unwrap();
+        let folder = SessionFolder::new(&Dirs::under(home.path()), Provider::Claude, "s-1");
+        (home, folder.unwrap())
+    }
+
+    #[test]
+    fn an_id_cannot_leave_the_state_folder() {
+        for id in ["", "..", "../x", "a/b", "a\0"] {
+            assert_eq!(SessionFolder::new(&Dirs::under("/home/user"), Provider::Codex, id), None);
+        }
+    }
+
+    #[test]
+    fn a_file_comes_back_and_a_newer_one_is_refused() {
+        let (_home, folder) = folder();
+        assert_eq!(folder.read::<Health>().unwrap(), None);
+        let health = Health { score: 80, findings: Vec::new() };
+        folder.write(&health).unwrap();
+        assert_eq!(folder.read().unwrap(), Some(health));
+        std::fs::write(folder.path().join(Health::FILE), r#"{"version":2,"data":7}"#).unwrap();
+        assert_eq!(folder.read::<Health>().unwrap_err().kind(), io::ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn a_held_lock_times_out() {
+        let (_home, folder) = folder();
+        let _held = folder.lock(Duration::ZERO).unwrap();
+        assert_eq!(folder.lock(Duration::ZERO).unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+}

@@ -1,0 +1,90 @@
+//! The user's `config.toml`, overlaid by a project's `.heeler.toml`.
+
+mod guard;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+pub use self::guard::GuardSettings;
+use self::guard::ProjectGuard;
+use crate::Dirs;
+
+const PROJECT_FILE: &str = ".heeler.toml";
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {message}", path.display())]
+pub struct SettingsError {
+    pub path: PathBuf,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub profiles: Profiles,
+    pub guard: GuardSettings,
+}
+
+/// Runtime folders to watch besides those that the environment names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profiles {
+    /// Values of `CLAUDE_CONFIG_DIR`.
+    pub claude: Vec<PathBuf>,
+    /// Values of `CODEX_HOME`.
+    pub codex: Vec<PathBuf>,
+    /// Folders that hold an `opencode.db`.
+    pub opencode: Vec<PathBuf>,
+}
+
+/// All that a cloned repository may set.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ProjectSettings {
+    guard: ProjectGuard,
+}
+
+impl Settings {
+    pub fn of_user(dirs: &Dirs) -> Result<Self, SettingsError> {
+        let mut settings: Self = read(&dirs.settings_file)?;
+        let Profiles { claude, codex, opencode } = &mut settings.profiles;
+        for folder in claude.iter_mut().chain(codex).chain(opencode) {
+            *folder = dirs.home.join(folder.strip_prefix("~").unwrap_or(folder));
+        }
+        Ok(settings)
+    }
+
+    /// These settings under the nearest `.heeler.toml` at or above `folder`.
+    pub fn in_project(&self, folder: &Path) -> Result<Self, SettingsError> {
+        let mut files = folder.ancestors().map(|ancestor| ancestor.join(PROJECT_FILE));
+        let Some(path) = files.find(|file| file.is_file()) else { return Ok(self.clone()) };
+        let project: ProjectSettings = read(&path)?;
+        match self.guard.tightened(project.guard) {
+            Ok(guard) => Ok(Self { guard, profiles: self.profiles.clone() }),
+            Err(message) => Err(SettingsError { path, message }),
+        }
+    }
+}
+
+fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, SettingsError> {
+    let error = |message: String| SettingsError { path: path.to_owned(), message };
+    let mut text = String::new();
+    let opened = std::fs::File::open(path);
+    match opened.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
+        Err(cause) => return Err(error(cause.to_string())),
+        Ok(size) if size as u64 > MAX_FILE_BYTES => {
+            return Err(error("it is larger than the limit of 1 MiB".into()));
+        }
+        Ok(_) => {}
+    }
+    toml::from_str(&text).map_err(|cause| {
+        let start = cause.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
+        error(format!("line {line}: {}", cause.message()))
+    })
+}
