@@ -1,1 +1,36 @@
-//! Runs the real agents against a scripted model, for heeler's tests.
+//! Runs heeler and the real agents in a sealed sandbox, for heeler's tests and benchmarks.
+//!
+//! A [`Sandbox`] is a scratch home, a git project, a cleared environment and a private tmux server.
+//! Where the system allows it, the thread that makes one moves into a network namespace that has
+//! only loopback, and takes along every thread and process that it starts from then on. Dropping
+//! the sandbox ends what was started in it.
+//!
+//! Nothing here returns an error. What goes wrong panics, with the evidence, and fails the test.
+
+mod isolation;
+mod run;
+mod sandbox;
+mod tmux;
+mod until;
+
+pub use run::{Finished, Run, Running};
+pub use rustix::process::Signal;
+pub use sandbox::Sandbox;
+pub use tmux::Pane;
+pub use until::{Attempt, PATIENCE, until, until_within};
+
+/// Sends a signal to a process that the test started.
+#[track_caller]
+pub fn signal(pid: u32, signal: Signal) {
+    isolation::send(pid, signal).unwrap_or_else(|error| panic!("cannot signal {pid}: {error}"));
+}
+
+/// The process exists and is no zombie.
+pub fn is_running(pid: u32) -> bool {
+    isolation::is_running(pid)
+}
+
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    // A failing test poisons its locks, and its report still has to read them.
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

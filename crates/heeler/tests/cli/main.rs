@@ -1,0 +1,3 @@
+//! Tests of the built binary that need no agent. One file to a topic.
+
+mod usage;

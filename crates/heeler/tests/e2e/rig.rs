@@ -1,0 +1,21 @@
+//! The rig keeps its own promises.
+
+use heeler_rig::{Sandbox, is_running, until};
+
+#[test]
+fn a_sandbox_is_sealed_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    assert!(!sandbox.command("env").ok().contains("CARGO"));
+    let pane = sandbox.terminal(["sh"]);
+    pane.type_text("(setsid sleep 600 & echo $! > detached); heeler --version; exit 3");
+    pane.press("Enter");
+    assert_eq!(pane.wait_exit(), Some(3));
+    let detached = sandbox.read("detached").trim().parse().unwrap();
+    let version = sandbox.terminal(["sh", "-c", "heeler --version; sleep 600"]);
+    version.see(env!("CARGO_PKG_VERSION"));
+
+    let (root, pid) = (sandbox.root().to_owned(), version.pid());
+    drop(sandbox);
+    until("the sandbox's processes to end", || !is_running(pid) && !is_running(detached));
+    assert!(!root.exists());
+}

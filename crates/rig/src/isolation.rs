@@ -1,0 +1,78 @@
+//! Keeps a sandbox off the network, and finds the processes that were started in it.
+
+use std::cell::Cell;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rustix::process::{Pid, Signal};
+
+/// Moves this thread into a network namespace with only loopback. That takes root on Linux;
+/// anybody else stays on the machine's network.
+pub(crate) fn leave_the_network() {
+    thread_local!(static TRIED: Cell<bool> = const { Cell::new(false) });
+    if !TRIED.replace(true) {
+        unshare_network().expect("loopback comes up in a new network namespace");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "no safe wrapper sets an interface's flags")]
+fn unshare_network() -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    // SAFETY: the call takes no pointer, and a new network namespace invalidates no descriptor.
+    if unsafe { libc::unshare(libc::CLONE_NEWNET) } != 0 {
+        return Ok(());
+    }
+    let socket = std::os::unix::net::UnixDatagram::unbound()?;
+    let mut ifr_name = [0; libc::IFNAMSIZ];
+    ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+    let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as _ };
+    let request = libc::ifreq { ifr_name, ifr_ifru };
+    // SAFETY: SIOCSIFFLAGS reads one `ifreq`, which outlives the call.
+    match unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn unshare_network() -> io::Result<()> {
+    Ok(())
+}
+
+/// This thread's network namespace.
+pub(crate) fn network() -> Option<PathBuf> {
+    fs::read_link("/proc/thread-self/ns/net").ok()
+}
+
+/// The processes in `network` whose environment names `root`. Daemons leave their parent, process
+/// group and folder behind, but not their `HOME`.
+pub(crate) fn members(network: Option<&Path>, root: &Path) -> Vec<u32> {
+    let root = root.as_os_str().as_bytes();
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(|pid| fs::read_link(format!("/proc/{pid}/ns/net")).ok().as_deref() == network)
+        .filter(|pid| {
+            fs::read(format!("/proc/{pid}/environ"))
+                .is_ok_and(|environment| environment.windows(root.len()).any(|part| part == root))
+        })
+        .collect()
+}
+
+pub(crate) fn send(pid: u32, signal: Signal) -> io::Result<()> {
+    Ok(rustix::process::kill_process(as_pid(pid).ok_or(io::ErrorKind::InvalidInput)?, signal)?)
+}
+
+pub(crate) fn is_running(pid: u32) -> bool {
+    match fs::read_to_string(format!("/proc/{pid}/stat")) {
+        Ok(stat) => stat.rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with(['Z', 'X'])),
+        Err(_) => as_pid(pid).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok()),
+    }
+}
+
+fn as_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
+}

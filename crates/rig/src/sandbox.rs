@@ -1,0 +1,223 @@
+//! The scratch folders and the environment that everything in a test runs in.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use crate::{Run, Signal, isolation, locked, tmux};
+
+const FOLDERS: [(&str, &str); 8] = [
+    ("HOME", "home"),
+    ("XDG_CONFIG_HOME", "home/.config"),
+    ("XDG_DATA_HOME", "home/.local/share"),
+    ("XDG_STATE_HOME", "home/.local/state"),
+    ("XDG_CACHE_HOME", "home/.cache"),
+    ("XDG_RUNTIME_DIR", "run"),
+    ("TMUX_TMPDIR", "run"),
+    ("TMPDIR", "tmp"),
+];
+
+/// A sealed place to run heeler. Make it first in a test: a socket that was opened before it is on
+/// another network.
+pub struct Sandbox {
+    root: PathBuf,
+    binary: PathBuf,
+    network: Option<PathBuf>,
+    environment: Mutex<BTreeMap<OsString, OsString>>,
+}
+
+impl Sandbox {
+    /// A sandbox for the binary that cargo built for this test.
+    #[expect(clippy::new_without_default, reason = "making one changes the thread's network")]
+    pub fn new() -> Self {
+        let binary = std::env::var_os("CARGO_BIN_EXE_heeler");
+        Self::with_binary(binary.expect("cargo names the binary for the tests in crates/heeler"))
+    }
+
+    pub fn with_binary(binary: impl Into<PathBuf>) -> Self {
+        isolation::leave_the_network();
+        // Not the system's temporary folder: the path of a Unix socket has room for about 100 bytes.
+        let root =
+            tempfile::Builder::new().prefix("rig").tempdir_in("/tmp").expect("/tmp is writable");
+        let sandbox = Self {
+            root: root.keep().canonicalize().expect("the new folder exists"),
+            binary: binary.into(),
+            network: isolation::network(),
+            environment: Mutex::default(),
+        };
+        for (name, folder) in FOLDERS {
+            sandbox.set_env(name, sandbox.folder(sandbox.root.join(folder)));
+        }
+        let programs = sandbox.folder(sandbox.root.join("bin"));
+        sandbox.set_env("PATH", format!("{}:/usr/bin:/bin", programs.display()));
+        sandbox.set_env("SHELL", "/bin/bash");
+        sandbox.set_env("TERM", "xterm-256color");
+        sandbox.set_env("LANG", "C.UTF-8");
+        sandbox.set_env("TZ", "UTC");
+        sandbox.add_program("heeler", &sandbox.binary);
+        for tool in ["git", "tmux"] {
+            let found = which::which(tool).unwrap_or_else(|_| panic!("the tests need {tool}"));
+            sandbox.add_program(tool, &found);
+        }
+        sandbox.write(sandbox.root.join("tmux.conf"), tmux::SETTINGS);
+        sandbox.git_project(sandbox.project());
+        sandbox
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    /// A git repository on the branch `main`, and every command's working directory.
+    pub fn project(&self) -> PathBuf {
+        self.root.join("project")
+    }
+
+    /// heeler's state folder.
+    pub fn state(&self) -> PathBuf {
+        self.path("~/.local/state/heeler")
+    }
+
+    pub fn binary(&self) -> &Path {
+        &self.binary
+    }
+
+    /// Resolves `~/x` in the sandbox's home, and a relative path in its project.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        match path.as_ref().strip_prefix("~") {
+            Ok(rest) => self.home().join(rest),
+            Err(_) => self.project().join(path),
+        }
+    }
+
+    /// Makes a folder and its parents.
+    #[track_caller]
+    pub fn folder(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = self.path(path);
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path)
+            .expect("the folder can be made");
+        path
+    }
+
+    /// Makes a folder that is an empty git repository.
+    #[track_caller]
+    pub fn git_project(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = self.folder(path);
+        self.command("git").args(["init", "-q", "-b", "main", "--template="]).cwd(&path).ok();
+        path
+    }
+
+    /// Writes a file, and makes its folders.
+    #[track_caller]
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(path);
+        self.folder(path.parent().expect("a file is in a folder"));
+        fs::write(&path, content).expect("the file can be written");
+        path
+    }
+
+    /// Writes an executable `sh` script.
+    #[track_caller]
+    pub fn script(&self, path: impl AsRef<Path>, body: &str) -> PathBuf {
+        let path = self.path(path);
+        self.folder(path.parent().expect("a file is in a folder"));
+        // A file that this process had open for writing is busy while another test's fork holds it.
+        let copy = self.command("sh").args(["-c", r#"cat > "$0""#]).arg(&path);
+        copy.stdin(format!("#!/bin/sh\n{body}\n")).ok();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).expect("the file is ours");
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        let path = self.path(path);
+        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+
+    /// Writes the user's `config.toml`.
+    pub fn settings(&self, toml: &str) -> PathBuf {
+        self.write("~/.config/heeler/config.toml", toml)
+    }
+
+    /// Puts a program on the sandbox's `PATH`.
+    pub fn add_program(&self, name: &str, program: &Path) -> PathBuf {
+        let link = self.root.join("bin").join(name);
+        let _ = fs::remove_file(&link);
+        symlink(program, &link).expect("the link can be made");
+        link
+    }
+
+    /// Sets a variable for everything that starts from now on.
+    pub fn set_env(&self, name: &str, value: impl AsRef<OsStr>) {
+        locked(&self.environment).insert(name.into(), value.as_ref().into());
+    }
+
+    pub(crate) fn environment(&self) -> BTreeMap<OsString, OsString> {
+        locked(&self.environment).clone()
+    }
+
+    /// Any program, in the project and with the sandbox's environment alone.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Run {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.environment()).current_dir(self.project());
+        Run::new(command)
+    }
+
+    pub fn heeler(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Run {
+        self.command(&self.binary).args(arguments)
+    }
+
+    /// The pids of the running processes that were started in this sandbox. Empty on macOS.
+    pub fn processes(&self) -> Vec<u32> {
+        isolation::members(self.network.as_deref(), &self.root)
+    }
+
+    fn has_terminals(&self) -> bool {
+        let user = rustix::process::getuid().as_raw();
+        self.root.join(format!("run/tmux-{user}/{}", tmux::SOCKET_NAME)).exists()
+    }
+
+    fn end_processes(&self) {
+        if self.has_terminals() {
+            let _ = self.tmux(["kill-server"]).into_command().output();
+        }
+        // A process can fork between one look and its signal.
+        for _ in 0..500 {
+            let processes = self.processes();
+            if processes.is_empty() {
+                break;
+            }
+            for pid in processes {
+                let _ = isolation::send(pid, Signal::KILL);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+impl Drop for Sandbox {
+    #[expect(clippy::print_stderr, reason = "the test harness shows it with the failure")]
+    fn drop(&mut self) {
+        if std::thread::panicking() && self.has_terminals() {
+            eprintln!("{}", self.screens());
+        }
+        self.end_processes();
+        if std::env::var_os("HEELER_RIG_KEEP").is_some() {
+            eprintln!("kept {}", self.root.display());
+        } else {
+            let _ = fs::remove_dir_all(&self.root);
+        }
+    }
+}

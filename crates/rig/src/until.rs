@@ -1,0 +1,64 @@
+//! Waiting for a condition.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+/// How long any one wait may take. Only a failing test spends it.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// One look at a condition: a `bool`, an `Option`, or a `Result` whose error says what was seen.
+pub trait Attempt {
+    type Value;
+    fn into_result(self) -> Result<Self::Value, String>;
+}
+
+impl Attempt for bool {
+    type Value = ();
+    fn into_result(self) -> Result<(), String> {
+        self.then_some(()).into_result()
+    }
+}
+
+impl<T> Attempt for Option<T> {
+    type Value = T;
+    fn into_result(self) -> Result<T, String> {
+        self.ok_or_else(String::new)
+    }
+}
+
+impl<T, E: Display> Attempt for Result<T, E> {
+    type Value = T;
+    fn into_result(self) -> Result<T, String> {
+        self.map_err(|seen| format!("; last seen:\n{seen}"))
+    }
+}
+
+/// Waits until `condition` holds, and gives its value. Panics after [`PATIENCE`], which
+/// `HEELER_RIG_PATIENCE` (seconds) shortens while a test is being written.
+#[track_caller]
+pub fn until<A: Attempt>(what: &str, condition: impl FnMut() -> A) -> A::Value {
+    let seconds = std::env::var("HEELER_RIG_PATIENCE").ok().and_then(|text| text.parse().ok());
+    until_within(seconds.map_or(PATIENCE, Duration::from_secs), what, condition)
+}
+
+/// [`until`] with a deadline of its own.
+#[track_caller]
+pub fn until_within<A: Attempt>(
+    patience: Duration,
+    what: &str,
+    mut condition: impl FnMut() -> A,
+) -> A::Value {
+    let started = Instant::now();
+    loop {
+        match condition().into_result() {
+            Ok(value) => return value,
+            Err(seen) if started.elapsed() > patience => {
+                panic!("waited {patience:?} for {what}{seen}")
+            }
+            // Looks grow rarer, so that a long wait leaves the cores to what it waits for.
+            Err(_) => std::thread::sleep(
+                (started.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(200)),
+            ),
+        }
+    }
+}
