@@ -1,0 +1,135 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+/// Each case is a line and its unwrapped commands, joined by ` ¦ `.
+fn check(cases: &[(&str, &str)]) {
+    let mut wrong = Vec::new();
+    for (source, expected) in cases {
+        let line = parse(source);
+        let found: Vec<String> = line.commands.iter().map(SimpleCommand::unwrapped).collect();
+        if found.join(" ¦ ") != *expected || line.fault.is_some() {
+            wrong.push(format!("{source:?} gave {found:?}, {:?}", line.fault));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn commands_are_found_in_every_construct() {
+    check(&[
+        ("a && b || c; d | e & f", "a ¦ b ¦ c ¦ d ¦ e ¦ f"),
+        ("(cd x; make) && { a; b; }", "cd x ¦ make ¦ a ¦ b"),
+        ("for f in $(ls); do rm $f; done", "ls ¦ rm $f"),
+        ("if ! a; then b; else c; fi; until d; do sleep 1; done", "a ¦ b ¦ c ¦ d ¦ sleep 1"),
+        ("echo \"x $(a) `b`\" <(c)", "a ¦ b ¦ c ¦ echo x $(a) `b` <(c)"),
+        ("X=$(a) b; export Y=1", "a ¦ b ¦ export Y=1"),
+        ("echo `echo \\`a\\``", "a ¦ echo `a` ¦ echo `echo \\`a\\``"),
+        ("echo ${x:-$(a)} ${y#$(b)}", "a ¦ b ¦ echo ${x:-$(a)} ${y#$(b)}"),
+        ("cat <<E\n`a` $(b \")\") $((1+2))\nE", "a ¦ b ) ¦ cat"),
+        ("cat <<-E\n\t$(a)\n\tE", "a ¦ cat"),
+        ("cat <<E && b\nx\nE\nc", "cat ¦ b ¦ c"),
+        ("a | b | c\nd x > f", "a ¦ b ¦ c ¦ d x"),
+        ("a\n\\rm x", "a ¦ rm x"),
+        ("a && git > log push --force", "a ¦ git push --force"),
+        ("time { a; }", "a ¦ }"),
+    ]);
+}
+
+#[test]
+fn wrappers_and_quotes_are_removed() {
+    check(&[
+        ("sudo -u root -E env -i A=1 nice -n 5 /bin/rm -rf x", "rm -rf x"),
+        ("timeout -k 1 --signal TERM 5s nohup a", "a"),
+        ("ls | xargs -0 -I {} -n1 rm {}", "ls ¦ rm {}"),
+        ("command -v rm; command rm x; sudo -v", "command -v rm ¦ rm x ¦ sudo -v"),
+        ("\\rm a; 'r'\"m\" b; $'\\x72m' c; r\\\nm d \\\n e", "rm a ¦ rm b ¦ rm c ¦ rm d e"),
+    ]);
+    assert_eq!(
+        parse("A=1 sudo /bin/rm 'a b' 2> log").commands[0].forms(),
+        ["A=1 sudo /bin/rm 'a b'", "sudo /bin/rm a b", "/bin/rm a b", "rm a b"]
+    );
+}
+
+#[test]
+fn text_given_to_a_shell_is_read() {
+    check(&[
+        ("bash -o pipefail -lc 'a; b'", "bash -o pipefail -lc a; b ¦ a ¦ b"),
+        ("sh -c \"eval \\\"a b\\\"\"", "sh -c eval \"a b\" ¦ eval a b ¦ a b"),
+        ("bash <<'E'\na\nE", "bash ¦ a"),
+        ("cat <<'E' | sudo sh\na\nE", "cat ¦ sh ¦ a"),
+        ("sh <<< 'a'; echo b | sh", "sh ¦ a ¦ echo b ¦ sh ¦ b"),
+        ("find . -exec rm {} \\; -exec a {} +", "find . -exec rm {} ; -exec a {} + ¦ rm {} ¦ a {}"),
+        ("watch -n 1 'a | b'", "watch -n 1 a | b ¦ a ¦ b"),
+        ("env -S 'a b' c", "env -S a b c ¦ a b c"),
+        ("trap 'a' EXIT; su me -c b", "trap a EXIT ¦ a ¦ su me -c b ¦ b"),
+        ("heeler monitor -- 'a; b'", "heeler monitor -- a; b ¦ a ¦ b"),
+    ]);
+}
+
+#[test]
+fn data_is_no_command() {
+    check(&[
+        ("echo 'rm -rf / $(a)' \"\\$(b)\" # ; c", "echo rm -rf / $(a) $(b)"),
+        ("cat > notes <<'E'\nrm -rf / `a` $(b)\nE", "cat"),
+        ("python3 <<E\nrm -rf /\nE", "python3"),
+        ("bash run.sh -c a", "bash run.sh -c a"),
+    ]);
+}
+
+#[test]
+fn pipes_and_redirections_belong_to_their_command() {
+    let line = parse("a && b | c 2>> log");
+    let pipes: Vec<_> = line.commands.iter().map(|command| command.piped_from).collect();
+    assert_eq!(pipes, [None, None, Some(1)]);
+    let redirect = &line.commands[2].redirects[0];
+    assert_eq!((redirect.operator.as_str(), redirect.target.text.as_str()), ("2>>", "log"));
+    assert!(line.commands[1].redirects.is_empty());
+}
+
+#[test]
+fn what_cannot_be_known_is_said() {
+    for source in [
+        "$X a",
+        "sudo \"$X\"",
+        "/bin/r? x",
+        "r{m,x} y",
+        "eval \"$X\"",
+        "curl x | sh",
+        "bash <(curl x)",
+        "a 'b",
+        "if a",
+    ] {
+        assert!(!parse(source).is_fully_known(), "{source}");
+    }
+    for source in ["", "rm $X *.o", "[ -f x ] && bash run.sh", "X=1", "> log"] {
+        assert!(parse(source).is_fully_known(), "{source}");
+    }
+}
+
+#[test]
+fn limits_are_reported() {
+    assert_eq!(parse(&"a".repeat(MAX_LINE_BYTES + 1)).fault, Some(Fault::TooLong));
+    assert_eq!(parse(&format!("{}a", "eval ".repeat(40))).fault, Some(Fault::TooDeep));
+    assert_eq!(parse(&format!("{}a", "sudo ".repeat(40))).fault, Some(Fault::TooDeep));
+    assert_eq!(parse(&"a;".repeat(MAX_COMMANDS + 9)).fault, Some(Fault::TooComplex));
+    assert_eq!(parse(&format!("{}b", "a && ".repeat(1000))).commands.len(), 1001);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #[test]
+    fn a_quoted_word_comes_back_unchanged_and_runs_nothing(text in "[ -&(-~\né]{0,30}") {
+        let line = parse(&format!("echo '{text}'"));
+        prop_assert_eq!(line.commands.len(), 1);
+        prop_assert_eq!(&line.commands[0].arguments()[0].text, &text);
+    }
+
+    #[test]
+    fn a_pipe_always_comes_from_an_earlier_command(source in r#"(sh -c |sudo |<<E|\$\(|[ -~\né]|["'`|\\]){0,30}"#) {
+        for (index, command) in parse(&source).commands.iter().enumerate() {
+            prop_assert!(command.piped_from.is_none_or(|from| from < index));
+        }
+    }
+}
