@@ -1,0 +1,365 @@
+//! The conditions of one target, over time.
+
+use std::collections::BTreeSet;
+
+use heeler_model::{
+    DIALOG_OPEN, Evidence, Finding, Reason, Session, Severity, Status, TurnOutcome,
+};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Condition, Policy, after};
+
+/// Hosts flash `idle` between chained turns and when a sub-agent hands back.
+const SETTLE: SignedDuration = SignedDuration::from_millis(300);
+/// Background work that has ended is about to wake its session.
+const WAKE_GRACE: SignedDuration = SignedDuration::from_secs(3);
+/// A source can be unreadable for a moment, while its runtime starts or rewrites it.
+const LOSS_GRACE: SignedDuration = SignedDuration::from_secs(2);
+/// A deadline missed by more than this passed while the machine slept or heeler was paused.
+const OVERSLEPT: SignedDuration = SignedDuration::from_secs(1);
+/// Two sources can stamp the end of one turn this far apart.
+const SAME_TURN: SignedDuration = SignedDuration::from_secs(1);
+/// A rule that fires again within this time is the same anomaly.
+const SAME_ANOMALY: SignedDuration = SignedDuration::from_mins(10);
+/// A turn that ended this shortly before its session was first seen is still news.
+pub(crate) const DISCOVERY_LAG: SignedDuration = SignedDuration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Opened(Condition),
+    Resolved(Condition),
+}
+
+/// Call [`Tracker::observe`] with each new row, then [`Tracker::evaluate`], and evaluate again
+/// at [`Tracker::deadline`]. It can be stored, and goes on from there after [`Tracker::resume`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tracker {
+    session: Option<Session>,
+    generation: u64,
+    open: BTreeSet<Condition>,
+    /// Open conditions whose cause has gone, although another may have taken its place.
+    superseded: BTreeSet<Condition>,
+    /// A turn that ended before this is not announced as finished.
+    since: Timestamp,
+    /// The end of the last turn that needs no more announcing.
+    told_turn: Option<Timestamp>,
+    told_findings: Vec<Finding>,
+    worked_since_told: bool,
+    mid_turn: bool,
+    /// heeler was away since the last row, so the next one may have skipped several states.
+    was_away: bool,
+    status_since: Timestamp,
+    active_at: Timestamp,
+    /// Silence counts from no earlier than this, because nobody was looking before it.
+    witnessed_from: Timestamp,
+    /// When the end of a turn can be believed.
+    settled_at: Timestamp,
+}
+
+impl Tracker {
+    pub fn new(since: Timestamp, now: Timestamp) -> Self {
+        Self {
+            session: None,
+            generation: 1,
+            open: BTreeSet::new(),
+            superseded: BTreeSet::new(),
+            since,
+            told_turn: None,
+            told_findings: Vec::new(),
+            worked_since_told: false,
+            mid_turn: false,
+            was_away: false,
+            status_since: now,
+            active_at: now,
+            witnessed_from: now,
+            settled_at: now,
+        }
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.session.as_ref()
+    }
+
+    /// Counts the runs of the target from 1: a new process or conversation begins the next.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = Condition> {
+        self.open.iter().copied()
+    }
+
+    /// Goes on after a time in which nobody looked.
+    pub fn resume(&mut self, now: Timestamp) {
+        self.witnessed_from = now;
+        self.was_away = true;
+    }
+
+    pub fn observe(&mut self, session: Session, now: Timestamp) {
+        match self.session.take() {
+            Some(old) if !is_another_run(&old, &session) => self.compare(&old, &session, now),
+            old => self.begin(old.as_ref(), &session, now),
+        }
+        if is_readable(&session) {
+            self.mid_turn = session.status.is_working() || is_prompt(&session);
+            self.worked_since_told |= self.mid_turn;
+            self.was_away = false;
+        }
+        self.session = Some(session);
+    }
+
+    fn begin(&mut self, old: Option<&Session>, new: &Session, now: Timestamp) {
+        if old.is_some() {
+            self.generation += 1;
+            self.superseded.clone_from(&self.open);
+            if !self.was_away {
+                self.since = self.since.max(now.checked_sub(DISCOVERY_LAG).unwrap_or(now));
+            }
+        }
+        if old.is_none_or(|old| old.session_id != new.session_id) {
+            // An old failure or question still needs someone. An old success does not.
+            let is_history = new.last_turn == Some(TurnOutcome::Completed)
+                && !new.has_inferred_question()
+                && new.last_turn_at < Some(self.since);
+            self.told_turn = new.last_turn_at.filter(|_| is_history);
+            self.told_findings.clear();
+        }
+        (self.mid_turn, self.worked_since_told) = (false, false);
+        (self.status_since, self.active_at, self.settled_at) = (now, now, after(now, SETTLE));
+    }
+
+    fn compare(&mut self, old: &Session, new: &Session, now: Timestamp) {
+        let status_changed = (old.status, is_lost(old)) != (new.status, is_lost(new));
+        let turn_ended = new.last_turn_at > old.last_turn_at;
+        if status_changed {
+            self.status_since = now;
+        }
+        if status_changed || turn_ended {
+            self.settled_at = after(now, SETTLE);
+        } else if has_pending_work(old) && !has_pending_work(new) {
+            self.settled_at = after(now, WAKE_GRACE);
+        }
+        if is_lost(new) {
+            return;
+        }
+        if is_lost(old) {
+            self.witnessed_from = now;
+        }
+        let moved = old.status != new.status && old.status != Status::Unavailable;
+        if moved || turn_ended || new.last_activity_at > old.last_activity_at {
+            self.active_at = now;
+            self.superseded.extend([Condition::Quiet, Condition::NoProgress]);
+        }
+        if new.status == Status::Exited && turn_ended {
+            self.mid_turn = false;
+        }
+        if new.status == Status::Exited && old.status != Status::Exited {
+            self.superseded.extend([Condition::Finished, Condition::TurnFailed]);
+        }
+        if self.is_another_prompt(old, new) {
+            self.superseded.insert(Condition::InputRequested);
+        }
+        if turn_ended && self.is_untold(new) {
+            self.status_since = now;
+            self.superseded.extend([Condition::Finished, Condition::TurnFailed, Condition::Idle]);
+            if new.has_inferred_question() {
+                self.superseded.insert(Condition::InputRequested);
+            }
+        }
+    }
+
+    /// One prompt has followed another, and the work between them went unseen.
+    fn is_another_prompt(&self, old: &Session, new: &Session) -> bool {
+        if !is_prompt(old) || !is_prompt(new) {
+            return old.has_inferred_question() != new.has_inferred_question()
+                && old.status == new.status;
+        }
+        let restamped = old.evidence == new.evidence
+            && old.status_updated_at.is_some()
+            && new.status_updated_at > old.status_updated_at;
+        let subjects = old.input_request_subject.as_ref().zip(new.input_request_subject.as_ref());
+        // Other sources carry no time of their own, so a fresh look stamps them afresh.
+        let has_own_clock =
+            matches!(new.evidence, Evidence::Registry | Evidence::Hook | Evidence::Plugin);
+        restamped
+            && (subjects.is_some_and(|(old, new)| old != new) || self.was_away && has_own_clock)
+    }
+
+    fn is_untold(&self, session: &Session) -> bool {
+        let margin = if self.worked_since_told { SignedDuration::ZERO } else { SAME_TURN };
+        session.last_turn_at > self.told_turn.map(|told| after(told, margin))
+    }
+
+    /// Opens what is due and resolves what has lost its cause. Resolutions come first.
+    pub fn evaluate(&mut self, policy: &Policy, now: Timestamp) -> Vec<Step> {
+        self.allow_for_sleep(policy, now);
+        if self.untold_finding().is_some() {
+            self.superseded.insert(Condition::Anomaly);
+        }
+        let superseded = std::mem::take(&mut self.superseded);
+        let mut steps = Vec::new();
+        for condition in self.open.clone() {
+            let expected = condition.is_silence() && policy.expected_quiet_until > Some(now);
+            let is_wanted = policy.wants(condition) && !expected;
+            if superseded.contains(&condition) || !is_wanted || !self.still_holds(condition) {
+                self.open.remove(&condition);
+                steps.push(Step::Resolved(condition));
+            }
+        }
+        for condition in Condition::ALL {
+            if self.due(condition, policy).is_some_and(|due| due <= now) {
+                self.open.insert(condition);
+                steps.push(Step::Opened(condition));
+            }
+        }
+        self.remember_what_was_told();
+        steps
+    }
+
+    /// When [`Tracker::evaluate`] would next open something, if no row comes before then.
+    pub fn deadline(&self, policy: &Policy) -> Option<Timestamp> {
+        policy.alert_on.iter().filter_map(|&condition| self.due(condition, policy)).min()
+    }
+
+    fn allow_for_sleep(&mut self, policy: &Policy, now: Timestamp) {
+        let overslept = policy.alert_on.iter().any(|&condition| {
+            condition.is_silence()
+                && self.due(condition, policy).is_some_and(|due| after(due, OVERSLEPT) < now)
+        });
+        if overslept {
+            self.witnessed_from = now;
+        }
+        // The clock can also be set back.
+        for time in [&mut self.status_since, &mut self.active_at, &mut self.witnessed_from] {
+            *time = now.min(*time);
+        }
+        self.settled_at = self.settled_at.min(after(now, WAKE_GRACE));
+    }
+
+    fn remember_what_was_told(&mut self) {
+        let Some(session) = &self.session else { return };
+        let announces_turn = self.open.iter().any(|condition| match condition {
+            Condition::InputRequested => session.has_inferred_question(),
+            other => matches!(other, Condition::Finished | Condition::TurnFailed),
+        });
+        if announces_turn {
+            self.told_turn = self.told_turn.max(session.last_turn_at);
+            self.worked_since_told = false;
+        }
+        if self.open.contains(&Condition::Anomaly) {
+            self.told_findings = high_findings(session).cloned().collect();
+        }
+    }
+
+    /// When a condition that is not open would open, as things stand.
+    fn due(&self, condition: Condition, policy: &Policy) -> Option<Timestamp> {
+        if !policy.wants(condition) || self.open.contains(&condition) {
+            return None;
+        }
+        let witnessed_from = policy.expected_quiet_until.max(Some(self.witnessed_from))?;
+        let silent_for = |start: Timestamp, length| after(start.max(witnessed_from), length);
+        let lost_at = after(self.status_since.max(self.witnessed_from), LOSS_GRACE);
+        let Some(session) = self.session.as_ref().filter(|session| !is_lost(session)) else {
+            return (condition == Condition::ObservationLost).then_some(lost_at);
+        };
+        if !self.still_holds(condition) {
+            return None;
+        }
+        let turn_is_news = self.is_untold(session).then_some(self.settled_at);
+        match condition {
+            Condition::InputRequested if session.has_inferred_question() => turn_is_news,
+            Condition::InputRequested if session.input_request_subject.is_none() => {
+                is_readable(session).then(|| after(self.status_since, policy.subject_patience))
+            }
+            Condition::InputRequested => is_readable(session).then_some(self.status_since),
+            Condition::Exit => {
+                (self.mid_turn || !policy.exit_only_mid_turn).then_some(self.status_since)
+            }
+            Condition::ObservationLost => None,
+            Condition::Quiet => Some(silent_for(self.active_at, policy.quiet_after))
+                .filter(|_| !self.open.contains(&Condition::InputRequested)),
+            Condition::Idle => Some(silent_for(self.status_since, policy.idle_grace)),
+            Condition::NoProgress => Some(silent_for(self.active_at, policy.no_progress_after?)),
+            Condition::Finished
+                if session.has_inferred_question() && policy.wants(Condition::InputRequested) =>
+            {
+                None
+            }
+            // A headless run exits as its turn ends, and then there is nothing to wait for.
+            Condition::Finished | Condition::TurnFailed if session.status == Status::Exited => {
+                turn_is_news.filter(|_| !self.mid_turn).and(Some(self.status_since))
+            }
+            Condition::Finished | Condition::TurnFailed => turn_is_news,
+            Condition::Anomaly => self.untold_finding().and(Some(self.status_since)),
+        }
+    }
+
+    /// Whether the cause is there, however long it has lasted. What cannot be seen has not gone.
+    fn still_holds(&self, condition: Condition) -> bool {
+        let Some(session) = self.session.as_ref().filter(|session| !is_lost(session)) else {
+            return true;
+        };
+        let is_over = session.status == Status::Exited;
+        let reports_work = is_readable(session) && session.status.is_working();
+        let is_idle = is_readable(session) && session.status == Status::Idle
+            || session.has_inferred_question();
+        match condition {
+            Condition::InputRequested => is_prompt(session) || session.has_inferred_question(),
+            Condition::Exit => is_over,
+            Condition::ObservationLost => false,
+            Condition::Quiet => !is_over && !reports_work,
+            Condition::Idle => is_idle,
+            Condition::NoProgress => reports_work,
+            Condition::Finished => {
+                (is_idle || is_over)
+                    && session.last_turn == Some(TurnOutcome::Completed)
+                    && !has_pending_work(session)
+            }
+            Condition::TurnFailed => {
+                (is_idle || is_over) && session.last_turn.is_some_and(TurnOutcome::is_failure)
+            }
+            Condition::Anomaly => !is_over && high_findings(session).next().is_some(),
+        }
+    }
+
+    fn untold_finding(&self) -> Option<&Finding> {
+        high_findings(self.session.as_ref().filter(|session| !is_lost(session))?).find(|finding| {
+            !self.told_findings.iter().any(|told| {
+                (&told.rule, &told.agent) == (&finding.rule, &finding.agent)
+                    && finding.at <= after(told.at, SAME_ANOMALY)
+            })
+        })
+    }
+}
+
+fn is_another_run(old: &Session, new: &Session) -> bool {
+    let processes = old.process().zip(new.process());
+    old.session_id != new.session_id
+        || processes.is_some_and(|(old, new)| old != new)
+        || old.status == Status::Exited && new.live
+}
+
+fn is_lost(session: &Session) -> bool {
+    let unseen = matches!(session.reason, Some(Reason::ContactLost | Reason::SourceUnreadable));
+    session.status != Status::Exited && (unseen || !session.live)
+}
+
+fn is_readable(session: &Session) -> bool {
+    session.live && session.status_is_current
+}
+
+/// It shows a prompt that the person did not open themselves.
+fn is_prompt(session: &Session) -> bool {
+    session.status == Status::WaitingInput
+        && !session.has_inferred_question()
+        && session.input_request_kind.as_deref() != Some(DIALOG_OPEN)
+}
+
+fn has_pending_work(session: &Session) -> bool {
+    !session.subagents.is_empty() || session.background.iter().any(|task| task.one_shot)
+}
+
+fn high_findings(session: &Session) -> impl Iterator<Item = &Finding> {
+    session.findings.iter().filter(|finding| finding.severity == Severity::High)
+}
