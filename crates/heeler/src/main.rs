@@ -3,6 +3,7 @@
 mod cli;
 mod duration;
 mod error;
+mod hook_chain;
 mod output;
 
 use std::process::ExitCode;

@@ -186,6 +186,15 @@ impl SessionState {
         self.threads().flat_map(|thread| &thread.tools)
     }
 
+    /// The open calls of the session's own thread.
+    pub fn own_tools(&self) -> &[OpenTool] {
+        &self.root.tools
+    }
+
+    pub fn has_child(&self, id: &str) -> bool {
+        self.children.iter().any(|child| child.id == id)
+    }
+
     pub fn request(&self) -> Option<&InputRequest> {
         self.threads().find_map(|thread| thread.requests.first())
     }

@@ -8,8 +8,10 @@ pub mod private;
 mod records;
 mod session_folder;
 mod settings;
+mod sweep;
 
 pub use dirs::{Dirs, NoHome};
-pub use records::{Health, Job, Jobs, Reported};
+pub use records::{Handoff, Health, Held, Job, Jobs, Reported};
 pub use session_folder::{SessionFolder, SessionLock, Stored};
 pub use settings::{GuardSettings, Profiles, Settings, SettingsError};
+pub use sweep::sweep;

@@ -14,6 +14,28 @@ pub struct Reported {
     /// The host has no terminal interface.
     pub headless: bool,
     pub state: SessionState,
+    /// The delegations that have not ended.
+    pub handoffs: Vec<Handoff>,
+    /// The person refused the session's latest call.
+    pub refused: bool,
+    pub held: Vec<Held>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handoff {
+    pub call_id: String,
+    /// The sub-agent that made the call, or `None` for the session's own thread.
+    pub parent: Option<String>,
+    /// Codex's name for the task, which is all that ties some children to their call.
+    pub task_name: Option<String>,
+    pub child: Option<String>,
+}
+
+/// A warning that waits for a hook that can reach the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    pub agent: Option<String>,
+    pub text: String,
 }
 
 impl Stored for Reported {

@@ -77,19 +77,25 @@ impl SessionFolder {
     pub fn write<T: Stored>(&self, data: &T) -> io::Result<()> {
         let bytes = serde_json::to_vec(&Versioned { version: T::VERSION, data })?;
         private::create_dir(&self.path)?;
-        private::replace(&self.path.join(T::FILE), &bytes)
+        private::swap_in(&self.path.join(T::FILE), &bytes)
     }
 
-    /// Takes the folder's lock, and fails with `TimedOut` if that takes longer than `patience`.
+    /// Takes the folder's lock, and fails with `TimedOut` after `patience`. While other
+    /// processes keep writing to the folder there is only a queue, and it waits up to ten times that.
     pub fn lock(&self, patience: Duration) -> io::Result<SessionLock> {
         private::create_dir(&self.path)?;
         let file = private::open_append(&self.path.join("lock"))?;
         let started = Instant::now();
+        let is_moving = || {
+            let written = self.path.metadata().and_then(|folder| folder.modified());
+            written.is_ok_and(|at| at.elapsed().unwrap_or_default() < patience)
+        };
+        let gives_up = |waited| waited >= patience * 10 || (waited >= patience && !is_moving());
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(SessionLock { _file: file }),
                 Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if started.elapsed() >= patience => {
+                Err(TryLockError::WouldBlock) if gives_up(started.elapsed()) => {
                     return Err(io::Error::new(io::ErrorKind::TimedOut, "its lock is held"));
                 }
                 // `flock` cannot wait with a deadline.

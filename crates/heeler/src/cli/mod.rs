@@ -1,10 +1,13 @@
 //! The command line. Each command has one file, with its `Args` and its `run`.
 
 mod completions;
+mod hook;
 
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
+use heeler_model::Provider;
 
 use crate::error::{Error, Result};
 use crate::output;
@@ -23,10 +26,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Hook(hook::Args),
     Completions(completions::Args),
 }
 
 pub(crate) fn run() -> ExitCode {
+    if let Some(code) = hook::run_if_named() {
+        return code;
+    }
     let (json, outcome) = match Cli::try_parse() {
         Ok(cli) => (cli.json, dispatch(cli)),
         Err(error) if error.use_stderr() && asks_for_json() => (true, Err(usage_error(&error))),
@@ -44,6 +51,7 @@ pub(crate) fn run() -> ExitCode {
 
 fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
     match command {
+        Command::Hook(args) => hook::run(args, json),
         Command::Completions(args) => completions::run(args, json),
     }
 }
@@ -58,4 +66,9 @@ fn usage_error(error: &clap::Error) -> Error {
     let cause = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     Error::bad_request(cause.split_whitespace().collect::<Vec<_>>().join(" "))
         .with_hint("Run the command with --help.")
+}
+
+/// Reads the name of one of the three runtimes.
+fn runtime_parser() -> impl TypedValueParser<Value = Provider> {
+    PossibleValuesParser::new(Provider::RUNTIMES.map(Provider::as_str)).try_map(|name| name.parse())
 }

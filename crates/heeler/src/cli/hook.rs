@@ -1,0 +1,65 @@
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::ErrorKind;
+use heeler_hook::Failure;
+use heeler_model::Provider;
+use heeler_state::Dirs;
+
+use crate::error::Result;
+use crate::hook_chain;
+
+const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+
+/// Take one hook event on stdin (`heeler install` has the agents run this)
+///
+/// It always exits 0. With the guard off it records the event and prints nothing. When it fails
+/// it prints nothing either, and `heeler doctor` gives the cause.
+#[derive(Parser)]
+#[command(after_help = "Example:\n  heeler hook --provider codex --guard < event.json")]
+pub(super) struct Args {
+    /// The runtime that sent the event
+    #[arg(long, default_value = "claude", value_parser = super::runtime_parser())]
+    provider: Provider,
+
+    /// Also apply the guard and the custom rules
+    #[arg(long)]
+    guard: bool,
+}
+
+/// Runs `heeler hook …` before the whole command line is built, which an agent would wait for
+/// at every tool call. A bad flag must not exit 2, which the hosts take as a refusal.
+pub(super) fn run_if_named() -> Option<ExitCode> {
+    let mut words = std::env::args_os().skip(1).filter(|word| word != "--json").peekable();
+    words.peek().filter(|word| *word == "hook")?;
+    match Args::try_parse_from(words) {
+        Ok(args) => return run(args, false).ok(),
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => return None,
+        Err(error) => fail(Provider::Claude, &super::usage_error(&error).message),
+    }
+    Some(ExitCode::SUCCESS)
+}
+
+pub(super) fn run(args: Args, _json: bool) -> Result<ExitCode> {
+    std::panic::set_hook(Box::new(|_| {}));
+    let mut payload = Vec::with_capacity(16 << 10);
+    match io::stdin().lock().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut payload) {
+        Err(error) => fail(args.provider, &format!("its input could not be read: {error}")),
+        Ok(size) if size as u64 > MAX_PAYLOAD_BYTES => {
+            fail(args.provider, "its input was larger than the limit of 64 MiB");
+        }
+        Ok(_) => {
+            if let Some(answer) = hook_chain::handle(args.provider, &payload, args.guard) {
+                let _ = writeln!(io::stdout().lock(), "{answer}");
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn fail(provider: Provider, cause: &str) {
+    if let Ok(dirs) = Dirs::from_env() {
+        Failure::note(&dirs, provider, cause);
+    }
+}

@@ -1,0 +1,267 @@
+//! Completes an event with what earlier calls established, and folds it into the record.
+//!
+//! Afterwards every call, delegation and turn ends exactly once in the stream.
+
+use heeler_model::{Activity, Background, Event, Provider, ToolKind, ToolOutcome, TurnOutcome};
+use heeler_state::{Handoff, Reported};
+
+use crate::translate::{BATCH, delegation_end};
+use crate::{HookEvent, Phase, host_files};
+
+const MAX_HANDOFFS: usize = 256;
+/// The type of a sub-agent in Claude Code's list of background tasks.
+const SUBAGENT: &str = "subagent";
+
+pub(crate) fn reconcile(event: &mut HookEvent, record: &mut Reported) {
+    let incoming = std::mem::take(&mut event.activities);
+    let mut fold = Fold { event, record, out: Vec::new() };
+    fold.link_child();
+    let mut repeats_an_end = false;
+    for activity in incoming {
+        match &activity.event {
+            Event::ToolEnded { call_id, .. } => {
+                let echoes = fold.event.name == BATCH || fold.is_opencode();
+                repeats_an_end = echoes && !fold.is_open(call_id);
+            }
+            Event::DelegationEnded(_) => {}
+            _ => repeats_an_end = false,
+        }
+        if !repeats_an_end {
+            fold.take(activity);
+        }
+    }
+    fold.follow_task_list();
+    let activities = fold.out;
+    let completes =
+        |activity: &Activity| activity.event == Event::TurnEnded(TurnOutcome::Completed);
+    if event.phase == Phase::Stop && !activities.iter().any(completes) {
+        event.phase = Phase::Other;
+    }
+    event.activities = activities;
+}
+
+struct Fold<'a> {
+    event: &'a HookEvent,
+    record: &'a mut Reported,
+    out: Vec<Activity>,
+}
+
+impl Fold<'_> {
+    fn take(&mut self, mut activity: Activity) {
+        match &mut activity.event {
+            // opencode repeats `busy` and `idle`, and finishes a reply's text after an abort.
+            Event::TurnStarted if self.in_turn() && self.event.agent.is_none() => {}
+            Event::Reply { .. } | Event::TurnEnded(_) if self.is_opencode() && !self.in_turn() => {}
+            // A message may be stored with no reply, so there only `busy` begins a turn.
+            Event::Prompt { .. } if self.is_opencode() && !self.in_turn() => {
+                self.out.push(activity)
+            }
+            Event::TurnEnded(outcome) => self.end_turn(*outcome),
+            Event::InputRequested(request) if request.call_id.is_none() => {
+                request.call_id = self.call_asking_permission();
+                self.emit(activity);
+            }
+            Event::ChildStarted { call_id: None, child, .. } => {
+                // The host's word names no parent, and a known link has been announced.
+                let handoff = self.handoff_to(child).cloned();
+                if self.out.is_empty() {
+                    self.emit(Activity {
+                        agent: handoff.and_then(|known| known.parent),
+                        ..activity
+                    });
+                }
+            }
+            Event::ChildStarted { call_id: Some(call_id), .. } => {
+                // A late link must not bring back a child that has already ended.
+                let handoff = self.record.handoffs.iter().find(|known| known.call_id == *call_id);
+                let is_news = match handoff {
+                    Some(handoff) => handoff.child.is_none(),
+                    None => !self.is_open(call_id) && !self.is_opencode(),
+                };
+                if is_news {
+                    self.emit(activity);
+                }
+            }
+            Event::DelegationEnded(end) if end.call_id.is_none() => {
+                let handoff = end.child.as_ref().and_then(|child| self.handoff_to(child));
+                end.call_id = handoff.map(|handoff| handoff.call_id.clone());
+                self.emit(activity);
+            }
+            _ => self.emit(activity),
+        }
+    }
+
+    fn emit(&mut self, activity: Activity) {
+        let Reported { handoffs, refused, state, .. } = self.record;
+        match &activity.event {
+            Event::Delegated(task) => {
+                handoffs.retain(|known| known.call_id != task.call_id);
+                handoffs.drain(..(handoffs.len() + 1).saturating_sub(MAX_HANDOFFS));
+                let call = self.event.call.as_ref();
+                handoffs.push(Handoff {
+                    call_id: task.call_id.clone(),
+                    parent: activity.agent.clone(),
+                    task_name: call.and_then(|call| Some(call.argument(&["task_name"])?.into())),
+                    child: None,
+                });
+            }
+            Event::ChildStarted { call_id: Some(call_id), child, .. } => {
+                if let Some(handoff) = handoffs.iter_mut().find(|known| known.call_id == *call_id) {
+                    handoff.child = Some(child.clone());
+                }
+            }
+            Event::DelegationEnded(end) => {
+                handoffs.retain(|known| Some(&known.call_id) != end.call_id.as_ref());
+            }
+            Event::SessionEnded if activity.agent.is_none() => handoffs.clear(),
+            _ => {}
+        }
+        match &activity.event {
+            _ if activity.agent.is_some() => {}
+            Event::ToolEnded { outcome: ToolOutcome::Refused, .. } => *refused = true,
+            Event::ToolStarted(_) | Event::Reply { .. } | Event::TurnEnded(_) => *refused = false,
+            _ => {}
+        }
+        state.apply(&activity);
+        self.out.push(activity);
+    }
+
+    fn end_turn(&mut self, mut outcome: TurnOutcome) {
+        let event = self.event;
+        if let Some(agent) = &event.agent {
+            return self.end_child(agent, outcome);
+        }
+        // opencode ends the turn at a rejection, with a plain `idle`.
+        if self.is_opencode() && self.record.refused && outcome == TurnOutcome::Completed {
+            outcome = TurnOutcome::Interrupted;
+        }
+        if outcome == TurnOutcome::Interrupted {
+            let own_calls: Vec<_> = self.record.state.own_tools().to_vec();
+            for call in own_calls {
+                let (call_id, outcome) = (call.id.clone(), ToolOutcome::Refused);
+                self.emit(event.activity(Event::ToolEnded {
+                    call_id,
+                    outcome,
+                    output: String::new(),
+                }));
+                if call.kind == ToolKind::Delegate {
+                    let end = delegation_end(Some(&call.id), None, outcome, None);
+                    self.emit(event.activity(Event::DelegationEnded(end)));
+                }
+            }
+        }
+        self.emit(event.activity(Event::TurnEnded(outcome)));
+    }
+
+    fn end_child(&mut self, agent: &str, outcome: TurnOutcome) {
+        let event = self.event;
+        let is_running = |id: &str| event.tasks.iter().flatten().any(|task| task.id == id);
+        // Claude Code resumes a child with the result of each child of its own.
+        let awaits_children = self.record.handoffs.iter().any(|handoff| {
+            handoff.parent.as_deref() == Some(agent)
+                && handoff.child.as_deref().is_some_and(is_running)
+        });
+        if awaits_children {
+            return;
+        }
+        let handoff = self.handoff_to(agent).cloned();
+        self.emit(event.activity(Event::TurnEnded(outcome)));
+        // The other ends are reported to the parent, by the call's result or by a notification.
+        let is_only_word = match (&handoff, event.provider) {
+            (_, Provider::Codex) => true,
+            (Some(handoff), Provider::Claude) => {
+                handoff.parent.is_some() && !self.is_open(&handoff.call_id)
+            }
+            _ => false,
+        };
+        if !is_only_word {
+            return;
+        }
+        let result = self.out.iter().find_map(|activity| match &activity.event {
+            Event::Reply { text } => Some(text.as_str()),
+            _ => None,
+        });
+        let outcome = match outcome {
+            TurnOutcome::Completed => ToolOutcome::Succeeded,
+            TurnOutcome::Interrupted => ToolOutcome::Refused,
+            TurnOutcome::Error | TurnOutcome::RateLimited => ToolOutcome::Failed,
+        };
+        let call_id = handoff.as_ref().map(|handoff| handoff.call_id.as_str());
+        let end = Event::DelegationEnded(delegation_end(call_id, Some(agent), outcome, result));
+        self.emit(Activity {
+            at: event.at,
+            agent: handoff.and_then(|known| known.parent),
+            event: end,
+        });
+    }
+
+    /// Ties a child to its call before its first act. The parent's own word can come much later.
+    fn link_child(&mut self) {
+        let event = self.event;
+        let Some(agent) = &event.agent else { return };
+        let unlinked = || self.record.handoffs.iter().filter(|handoff| handoff.child.is_none());
+        if self.handoff_to(agent).is_some() || unlinked().next().is_none() {
+            return;
+        }
+        let Some(lineage) = host_files::lineage(event) else { return };
+        let mut candidates = unlinked().filter(|handoff| match &lineage.call_id {
+            Some(call_id) => handoff.call_id == *call_id,
+            None => handoff.parent == lineage.parent && handoff.task_name == lineage.task_name,
+        });
+        if let (Some(handoff), None) = (candidates.next(), candidates.next()) {
+            let link = Event::ChildStarted {
+                call_id: Some(handoff.call_id.clone()),
+                child: agent.clone(),
+                agent_type: event.agent_type.clone(),
+            };
+            self.emit(Activity { at: event.at, agent: lineage.parent, event: link });
+        }
+    }
+
+    /// At the end of a turn Claude Code lists what still runs, which settles any missed event.
+    fn follow_task_list(&mut self) {
+        let event = self.event;
+        let Some(tasks) = event.tasks.as_ref().filter(|_| event.phase == Phase::Stop) else {
+            return;
+        };
+        let lists = |tasks: &[Background], id: &str| tasks.iter().any(|task| task.id == id);
+        self.record.state.retain_children(|id| lists(tasks, id));
+        let known = self.record.state.background.clone();
+        for task in known.iter().filter(|task| !lists(tasks, &task.id)) {
+            self.emit(event.activity(Event::BackgroundEnded { id: task.id.clone() }));
+        }
+        for task in tasks.iter().filter(|task| task.kind != SUBAGENT && !lists(&known, &task.id)) {
+            self.emit(event.activity(Event::BackgroundStarted(task.clone())));
+        }
+    }
+
+    /// A permission request names no call, so it is the newest open call that looks like it.
+    fn call_asking_permission(&self) -> Option<String> {
+        let asking = self.event.call.as_ref()?;
+        let detail = asking.detail().unwrap_or_default();
+        let named = || self.record.state.open_tools().filter(|tool| tool.name == asking.name);
+        let same =
+            named().filter(|tool| tool.detail.as_deref().unwrap_or_default() == detail.trim());
+        same.last().or_else(|| named().last()).map(|tool| tool.id.clone())
+    }
+
+    fn handoff_to(&self, child: &str) -> Option<&Handoff> {
+        self.record.handoffs.iter().rfind(|handoff| handoff.child.as_deref() == Some(child))
+    }
+
+    fn is_open(&self, call_id: &str) -> bool {
+        self.record.state.open_tools().any(|tool| tool.id == call_id)
+    }
+
+    fn is_opencode(&self) -> bool {
+        self.event.provider == Provider::Opencode
+    }
+
+    /// Whether the event's own agent is in a turn.
+    fn in_turn(&self) -> bool {
+        match &self.event.agent {
+            Some(agent) => self.record.state.has_child(agent),
+            None => self.record.state.in_turn(),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Translates what a payload itself says. Nothing here knows about earlier calls.
+
+mod command_hook;
+mod opencode;
+
+use heeler_model::{DelegationEnd, Event, PromptOrigin, ToolCall, ToolKind, ToolOutcome};
+use serde_json::Value;
+
+pub(crate) use self::command_hook::{BATCH, command_hook};
+pub(crate) use self::opencode::opencode;
+use crate::{HookEvent, Phase};
+
+fn prompt(event: &mut HookEvent, text: String) {
+    event.phase = Phase::Prompt;
+    let origin = match PromptOrigin::of_text(&text) {
+        PromptOrigin::Person if event.agent.is_some() => PromptOrigin::Parent,
+        origin => origin,
+    };
+    event.push(Event::Prompt { origin, text });
+}
+
+fn start_call(event: &mut HookEvent, call: &ToolCall) {
+    event.phase = Phase::BeforeTool;
+    event.push(Event::ToolStarted(call.clone()));
+    if let Some(delegation) = call.delegation() {
+        event.push(Event::Delegated(delegation));
+    }
+}
+
+/// A delegating call that did not succeed started nothing that could end later.
+pub(crate) fn end_call(
+    event: &mut HookEvent,
+    call: &ToolCall,
+    outcome: ToolOutcome,
+    output: String,
+) {
+    let failed_delegation = (call.kind() == ToolKind::Delegate
+        && outcome != ToolOutcome::Succeeded)
+        .then(|| delegation_end(Some(&call.id), None, outcome, Some(&output)));
+    event.push(Event::ToolEnded { call_id: call.id.clone(), outcome, output });
+    if let Some(end) = failed_delegation {
+        event.push(Event::DelegationEnded(end));
+    }
+}
+
+pub(crate) fn delegation_end(
+    call_id: Option<&str>,
+    child: Option<&str>,
+    outcome: ToolOutcome,
+    result: Option<&str>,
+) -> DelegationEnd {
+    DelegationEnd {
+        call_id: call_id.map(str::to_owned),
+        child: child.map(str::to_owned),
+        outcome,
+        result: result.map(str::to_owned),
+        tokens: None,
+        tool_calls: None,
+    }
+}
+
+fn child_started(call: &ToolCall, child: &str) -> Event {
+    Event::ChildStarted {
+        call_id: Some(call.id.clone()),
+        child: child.to_owned(),
+        agent_type: call.argument(&["subagent_type", "agent_type"]).map(str::to_owned),
+    }
+}
+
+/// A result as the model would read it, whichever shape the tool gave it.
+fn output_text(response: &Value) -> String {
+    let joined = |parts: Vec<&str>| parts.join("\n");
+    match response {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(blocks) if blocks.iter().all(|block| block["text"].is_string()) => {
+            joined(blocks.iter().filter_map(|block| block["text"].as_str()).collect())
+        }
+        _ if response["content"].is_array() => output_text(&response["content"]),
+        _ if response["stdout"].is_string() => {
+            let streams = ["stdout", "stderr"].map(|stream| response[stream].as_str());
+            joined(streams.into_iter().flatten().filter(|text| !text.is_empty()).collect())
+        }
+        _ => response.to_string(),
+    }
+}
+
+fn owned(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+/// The text from the first `<name>` to the last `</name>`.
+fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{name}>"))?;
+    Some(rest.rsplit_once(&format!("</{name}>"))?.0.trim())
+}

@@ -1,0 +1,197 @@
+//! The hooks and events that heeler's opencode plugin forwards.
+
+use std::path::PathBuf;
+
+use heeler_model::{
+    Context, Event, InputRequest, MARKER, Provider, Tokens, ToolCall, ToolKind, ToolOutcome,
+    TurnOutcome,
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{child_started, delegation_end, end_call, output_text, owned, prompt, start_call, tag};
+use crate::{HookEvent, Phase};
+
+#[derive(Deserialize)]
+pub(crate) struct Payload {
+    hook: String,
+    session_id: String,
+    agent_id: Option<String>,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    headless: bool,
+    #[serde(default)]
+    input: Value,
+    #[serde(default)]
+    output: Value,
+}
+
+pub(crate) fn opencode(payload: Payload, at: Timestamp) -> HookEvent {
+    let Payload { hook, session_id, agent_id, cwd, headless, input, output } = payload;
+    let mut event = HookEvent::new(Provider::Opencode, &session_id, Phase::Other, at);
+    event.agent = agent_id;
+    event.cwd = cwd;
+    event.headless = headless;
+    match hook.as_str() {
+        "event" => bus_event(&mut event, &input["event"]),
+        "chat.message" => {
+            event.agent_type = event.agent.as_ref().and(owned(&input["agent"]));
+            if let Some(text) = message_text(&output["parts"]) {
+                prompt(&mut event, text);
+            }
+        }
+        "tool.execute.before" => {
+            let call = call(&input, &output["args"]);
+            start_call(&mut event, &call);
+            event.call = Some(call);
+        }
+        "tool.execute.after" => {
+            let call = call(&input, &input["args"]);
+            finish_call(&mut event, &call, &output);
+            event.call = Some(call);
+        }
+        _ => {}
+    }
+    event.name = hook;
+    event
+}
+
+fn call(names: &Value, input: &Value) -> ToolCall {
+    ToolCall {
+        id: owned(&names["callID"]).unwrap_or_default(),
+        name: owned(&names["tool"]).unwrap_or_default(),
+        input: input.clone(),
+    }
+}
+
+/// Hidden parts are the host's or a plugin's words, so only heeler's own count.
+fn message_text(parts: &Value) -> Option<String> {
+    let parts = parts.as_array()?;
+    let texts = parts.iter().filter_map(|part| {
+        part["text"].as_str().filter(|text| part["synthetic"] != true || text.starts_with(MARKER))
+    });
+    let text = texts.collect::<Vec<_>>().join("\n");
+    (!text.is_empty() || parts.iter().any(|part| part["type"] == "file")).then_some(text)
+}
+
+fn finish_call(event: &mut HookEvent, call: &ToolCall, result: &Value) {
+    event.phase = Phase::AfterTool;
+    let output = output_text(result.get("output").unwrap_or(result));
+    let metadata = &result["metadata"];
+    let outcome = match metadata.get("exit").map(Value::as_i64) {
+        Some(None) if output.contains("User aborted the command") => ToolOutcome::Refused,
+        Some(code) if code != Some(0) => ToolOutcome::Failed,
+        _ if call.name == "invalid" || result["isError"] == true => ToolOutcome::Failed,
+        _ => ToolOutcome::Succeeded,
+    };
+    let returned = call.kind() == ToolKind::Delegate && metadata["background"] != true;
+    let end = returned.then(|| {
+        let text = tag(&output, "task_result").unwrap_or(&output);
+        delegation_end(Some(&call.id), metadata["sessionId"].as_str(), outcome, Some(text))
+    });
+    end_call(event, call, outcome, output);
+    if let Some(end) = end.filter(|_| outcome == ToolOutcome::Succeeded) {
+        event.push(Event::DelegationEnded(end));
+    }
+}
+
+fn bus_event(event: &mut HookEvent, bus: &Value) {
+    let properties = &bus["properties"];
+    match bus["type"].as_str().unwrap_or_default() {
+        name @ ("session.created" | "session.updated") if event.agent.is_none() => {
+            if name == "session.created" {
+                event.phase = Phase::SessionStart;
+            }
+            let info = &properties["info"];
+            event.push(Event::Context(Context {
+                cwd: owned(&info["directory"]),
+                version: owned(&info["version"]),
+                title: owned(&info["title"]).filter(|title| !title.starts_with("New session - ")),
+                branch: None,
+            }));
+        }
+        "session.deleted" => event.push(Event::SessionEnded),
+        "session.status" if properties["status"]["type"] != "idle" => {
+            event.push(Event::TurnStarted)
+        }
+        "session.status" | "session.idle" => {
+            if event.agent.is_none() {
+                event.phase = Phase::Stop;
+            }
+            event.push(Event::TurnEnded(TurnOutcome::Completed));
+        }
+        "session.error" => event.push(Event::TurnEnded(match &properties["error"] {
+            error if error["name"] == "MessageAbortedError" => TurnOutcome::Interrupted,
+            error if error["data"]["statusCode"] == 429 => TurnOutcome::RateLimited,
+            _ => TurnOutcome::Error,
+        })),
+        "permission.asked" => {
+            let patterns = properties["patterns"].as_array().into_iter().flatten();
+            let operand = owned(&properties["metadata"]["command"]).unwrap_or_else(|| {
+                patterns.filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+            });
+            let permission = properties["permission"].as_str().unwrap_or_default();
+            request_input(
+                event,
+                properties,
+                "permission",
+                Some(format!("{permission}: {operand}")),
+            );
+        }
+        "question.asked" => {
+            request_input(event, properties, "question", call(&Value::Null, properties).detail());
+        }
+        "permission.replied" | "question.replied" | "question.rejected" => {
+            event.push(Event::InputResolved { id: owned(&properties["requestID"]) });
+        }
+        "message.part.updated" => part(event, &properties["part"]),
+        _ => {}
+    }
+}
+
+fn request_input(event: &mut HookEvent, asked: &Value, kind: &str, subject: Option<String>) {
+    event.push(Event::InputRequested(InputRequest {
+        id: owned(&asked["id"]),
+        // A request with no call is tied to its own id, so that no call's end closes it.
+        call_id: owned(&asked["tool"]["callID"]).or_else(|| owned(&asked["id"])),
+        kind: kind.into(),
+        subject,
+    }));
+}
+
+/// Only what the tool hooks do not report.
+fn part(event: &mut HookEvent, part: &Value) {
+    let state = &part["state"];
+    match (part["type"].as_str(), state["status"].as_str()) {
+        (Some("text"), _) if part["time"]["end"].is_number() && part["synthetic"] != true => {
+            event.push(Event::Reply { text: owned(&part["text"]).unwrap_or_default() });
+        }
+        (Some("step-finish"), _) => {
+            let count = |path| part.pointer(path).and_then(Value::as_u64).unwrap_or_default();
+            event.push(Event::Usage(Tokens {
+                input: count("/tokens/input"),
+                output: count("/tokens/output").saturating_add(count("/tokens/reasoning")),
+                cache_read: count("/tokens/cache/read"),
+                cache_write: count("/tokens/cache/write"),
+            }));
+        }
+        (Some("tool"), Some("running")) if part["tool"] == "task" => {
+            if let Some(child) = state["metadata"]["sessionId"].as_str() {
+                event.push(child_started(&call(part, &state["input"]), child));
+            }
+        }
+        (Some("tool"), Some("error")) => {
+            let error = output_text(&state["error"]);
+            let outcome = match error.as_str() {
+                text if text.starts_with(MARKER) => ToolOutcome::Blocked,
+                text if text.starts_with("The user has specified a rule") => ToolOutcome::Blocked,
+                text if text.starts_with("The user ") => ToolOutcome::Refused,
+                "Tool execution aborted" => ToolOutcome::Refused,
+                _ => ToolOutcome::Failed,
+            };
+            end_call(event, &call(part, &state["input"]), outcome, error);
+        }
+        _ => {}
+    }
+}
