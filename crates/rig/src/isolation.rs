@@ -3,15 +3,33 @@
 use std::cell::Cell;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::sync::{LazyLock, mpsc};
+use std::{fs, io, thread};
 
 use rustix::process::{Pid, Signal};
+
+type Errand = Box<dyn FnOnce() + Send>;
+
+/// A thread that starts before any other leaves the machine's network, and so stays on it.
+static COURIER: LazyLock<mpsc::Sender<Errand>> = LazyLock::new(|| {
+    let (sender, errands) = mpsc::channel::<Errand>();
+    thread::spawn(move || errands.into_iter().for_each(|errand| drop(thread::spawn(errand))));
+    sender
+});
+
+/// Runs `errand` on the machine's own network, for a download.
+pub(crate) fn on_the_network<T: Send + 'static>(errand: impl FnOnce() -> T + Send + 'static) -> T {
+    let (sender, outcome) = mpsc::channel();
+    COURIER.send(Box::new(move || drop(sender.send(errand())))).expect("the courier never ends");
+    outcome.recv().expect("the errand does not panic")
+}
 
 /// Moves this thread into a network namespace with only loopback. That takes root on Linux;
 /// anybody else stays on the machine's network.
 pub(crate) fn leave_the_network() {
     thread_local!(static TRIED: Cell<bool> = const { Cell::new(false) });
     if !TRIED.replace(true) {
+        LazyLock::force(&COURIER);
         unshare_network().expect("loopback comes up in a new network namespace");
     }
 }

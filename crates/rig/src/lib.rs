@@ -5,19 +5,53 @@
 //! only loopback, and takes along every thread and process that it starts from then on. Dropping
 //! the sandbox ends what was started in it.
 //!
+//! An [`Agent`] is the real Claude Code, Codex or opencode, installed from npm on first use and
+//! driven through its terminal. Only its [`Model`] is scripted: one server on loopback plays the
+//! same [`Script`] in each runtime's own API and tools, and keeps every [`Request`].
+//!
 //! Nothing here returns an error. What goes wrong panics, with the evidence, and fails the test.
 
+mod agent;
+pub mod cache;
 mod isolation;
+mod listing;
+mod model;
 mod run;
 mod sandbox;
 mod tmux;
 mod until;
 
+pub use agent::{Agent, Launch, Runtime};
+pub use listing::fits;
+pub use model::{Gate, Item, Model, Request, Script};
 pub use run::{Finished, Run, Running};
 pub use rustix::process::Signal;
 pub use sandbox::Sandbox;
 pub use tmux::Pane;
 pub use until::{Attempt, PATIENCE, until, until_within};
+
+/// Turns `fn scenario(runtime: Runtime)` into the tests `scenario::{claude, codex, opencode}`.
+#[macro_export]
+macro_rules! on_each_runtime {
+    ($scenario:ident) => {
+        mod $scenario {
+            #[test]
+            fn claude() {
+                super::$scenario($crate::Runtime::Claude);
+            }
+
+            #[test]
+            fn codex() {
+                super::$scenario($crate::Runtime::Codex);
+            }
+
+            #[test]
+            fn opencode() {
+                super::$scenario($crate::Runtime::Opencode);
+            }
+        }
+    };
+}
 
 /// Sends a signal to a process that the test started.
 #[track_caller]

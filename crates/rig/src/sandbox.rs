@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, chown, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::agent::Stage;
 use crate::{Run, Signal, isolation, locked, tmux};
 
+const NOBODY: u32 = 65534;
 const FOLDERS: [(&str, &str); 8] = [
     ("HOME", "home"),
     ("XDG_CONFIG_HOME", "home/.config"),
@@ -27,7 +30,10 @@ const FOLDERS: [(&str, &str); 8] = [
 pub struct Sandbox {
     root: PathBuf,
     binary: PathBuf,
+    /// Who owns the files and processes, when that is not who runs the tests.
+    user: Option<u32>,
     network: Option<PathBuf>,
+    pub(crate) stage: Stage,
     environment: Mutex<BTreeMap<OsString, OsString>>,
 }
 
@@ -35,20 +41,31 @@ impl Sandbox {
     /// A sandbox for the binary that cargo built for this test.
     #[expect(clippy::new_without_default, reason = "making one changes the thread's network")]
     pub fn new() -> Self {
-        let binary = std::env::var_os("CARGO_BIN_EXE_heeler");
-        Self::with_binary(binary.expect("cargo names the binary for the tests in crates/heeler"))
+        Self::with_binary(built_binary())
     }
 
     pub fn with_binary(binary: impl Into<PathBuf>) -> Self {
+        Self::create(binary.into(), None)
+    }
+
+    /// A sandbox whose files and processes are an ordinary user's, even when the tests run as root.
+    /// It is for unreadable files, and for what Claude Code refuses to root. Codex cannot run in it.
+    pub fn unprivileged() -> Self {
+        Self::create(built_binary(), rustix::process::getuid().is_root().then_some(NOBODY))
+    }
+
+    fn create(binary: PathBuf, user: Option<u32>) -> Self {
         isolation::leave_the_network();
         // Not the system's temporary folder: the path of a Unix socket has room for about 100 bytes.
         let root =
             tempfile::Builder::new().prefix("rig").tempdir_in("/tmp").expect("/tmp is writable");
-        let sandbox = Self {
+        let mut sandbox = Self {
             root: root.keep().canonicalize().expect("the new folder exists"),
-            binary: binary.into(),
+            binary,
+            user,
             network: isolation::network(),
             environment: Mutex::default(),
+            stage: Stage::default(),
         };
         for (name, folder) in FOLDERS {
             sandbox.set_env(name, sandbox.folder(sandbox.root.join(folder)));
@@ -59,7 +76,10 @@ impl Sandbox {
         sandbox.set_env("TERM", "xterm-256color");
         sandbox.set_env("LANG", "C.UTF-8");
         sandbox.set_env("TZ", "UTC");
-        sandbox.add_program("heeler", &sandbox.binary);
+        let on_path = sandbox.add_program("heeler", &sandbox.binary);
+        if user.is_some() {
+            sandbox.binary = on_path;
+        }
         for tool in ["git", "tmux"] {
             let found = which::which(tool).unwrap_or_else(|_| panic!("the tests need {tool}"));
             sandbox.add_program(tool, &found);
@@ -108,6 +128,7 @@ impl Sandbox {
             .mode(0o700)
             .create(&path)
             .expect("the folder can be made");
+        self.hand_over(&path);
         path
     }
 
@@ -125,6 +146,7 @@ impl Sandbox {
         let path = self.path(path);
         self.folder(path.parent().expect("a file is in a folder"));
         fs::write(&path, content).expect("the file can be written");
+        self.hand_over(&path);
         path
     }
 
@@ -155,7 +177,14 @@ impl Sandbox {
     pub fn add_program(&self, name: &str, program: &Path) -> PathBuf {
         let link = self.root.join("bin").join(name);
         let _ = fs::remove_file(&link);
-        symlink(program, &link).expect("the link can be made");
+        let linked = match self.user {
+            // The program may be in a folder that only root can enter.
+            Some(_) => fs::canonicalize(program).and_then(|program| {
+                fs::hard_link(&program, &link).or_else(|_| fs::copy(&program, &link).map(drop))
+            }),
+            None => symlink(program, &link),
+        };
+        linked.expect("the link can be made");
         link
     }
 
@@ -172,6 +201,9 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Run {
         let mut command = Command::new(program);
         command.env_clear().envs(self.environment()).current_dir(self.project());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         Run::new(command)
     }
 
@@ -184,8 +216,16 @@ impl Sandbox {
         isolation::members(self.network.as_deref(), &self.root)
     }
 
+    fn hand_over(&self, path: &Path) {
+        if self.user.is_some() {
+            for path in path.ancestors().take_while(|path| path.starts_with(&self.root)) {
+                chown(path, self.user, self.user).expect("root can give a file away");
+            }
+        }
+    }
+
     fn has_terminals(&self) -> bool {
-        let user = rustix::process::getuid().as_raw();
+        let user = self.user.unwrap_or(rustix::process::getuid().as_raw());
         self.root.join(format!("run/tmux-{user}/{}", tmux::SOCKET_NAME)).exists()
     }
 
@@ -193,6 +233,7 @@ impl Sandbox {
         if self.has_terminals() {
             let _ = self.tmux(["kill-server"]).into_command().output();
         }
+        self.end_codex_daemon();
         // A process can fork between one look and its signal.
         for _ in 0..500 {
             let processes = self.processes();
@@ -207,11 +248,16 @@ impl Sandbox {
     }
 }
 
+fn built_binary() -> PathBuf {
+    let binary = std::env::var_os("CARGO_BIN_EXE_heeler");
+    binary.expect("cargo names the binary for the tests in crates/heeler").into()
+}
+
 impl Drop for Sandbox {
     #[expect(clippy::print_stderr, reason = "the test harness shows it with the failure")]
     fn drop(&mut self) {
-        if std::thread::panicking() && self.has_terminals() {
-            eprintln!("{}", self.screens());
+        if std::thread::panicking() {
+            eprintln!("{}{}", self.screens(), self.model_report());
         }
         self.end_processes();
         if std::env::var_os("HEELER_RIG_KEEP").is_some() {

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::{Run, Sandbox, until};
+use crate::{Run, Sandbox, Signal, is_running, signal, until};
 
 pub(crate) const SOCKET_NAME: &str = "rig";
 /// A pane outlives its program, so that a failing test can show the last screen.
@@ -121,6 +121,10 @@ impl Pane<'_> {
     pub fn wait_exit(&self) -> Option<i32> {
         until(&format!("the program in terminal {} to end", self.id), || {
             let ending = self.format("#{pane_dead_status}:#{pane_dead_signal}");
+            if ending == ":" && !is_running(self.pid) {
+                // tmux can miss the signal that tells it of the end.
+                signal(self.format("#{pid}").parse().expect("a pid is a number"), Signal::CHILD);
+            }
             (ending != ":").then(|| ending.trim_end_matches(':').parse().ok())
         })
     }

@@ -1,6 +1,6 @@
 //! The rig keeps its own promises.
 
-use heeler_rig::{Sandbox, is_running, until};
+use heeler_rig::{Runtime, Sandbox, Script, is_running, until};
 
 #[test]
 fn a_sandbox_is_sealed_and_leaves_nothing_behind() {
@@ -18,4 +18,12 @@ fn a_sandbox_is_sealed_and_leaves_nothing_behind() {
     drop(sandbox);
     until("the sandbox's processes to end", || !is_running(pid) && !is_running(detached));
     assert!(!root.exists());
+}
+
+#[test]
+fn an_agent_plays_a_script_as_an_ordinary_user() {
+    let sandbox = Sandbox::unprivileged();
+    let agent = sandbox.agent(Runtime::Claude).permission_mode("bypassPermissions").start();
+    agent.run(Script::new().shell("echo user=$(id -u)."));
+    assert!(agent.has_heard("user=") && !agent.has_heard("user=0."), "{}", agent.last_result());
 }

@@ -1,0 +1,164 @@
+//! Codex, offline.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use serde_json::json;
+use toml_edit::{DocumentMut, TableLike};
+
+use super::Screens;
+use crate::{Runtime, Sandbox};
+
+/// A bundled model: it gets code mode and the second set of sub-agent tools. Any unknown name gets
+/// plain tools and the first set.
+pub(crate) const CODE_MODE_MODEL: &str = "gpt-6.1-sol";
+const SETTINGS: &str = "~/.codex/config.toml";
+
+pub(super) const SCREENS: Screens = Screens {
+    ready: &[" default · ", " medium · "],
+    busy: &["esc to interrupt"],
+    error: "■ ",
+    permission: &["Would you like to", "Allow the "],
+    question: "Question 1/1",
+    dialog_delay: Duration::ZERO,
+    interrupt: &["Escape"],
+    new_conversation: "/new",
+    quit: "/quit",
+};
+
+pub(super) fn prepare(sandbox: &Sandbox) {
+    sandbox.set_env("CODEX_HOME", sandbox.folder("~/.codex"));
+    sandbox.set_env("RIG_CODEX_KEY", "dummy");
+    let updater_off = json!({ "updater": { "autoUpdateEnabled": false } });
+    sandbox.write("~/.codex/app-server-daemon/settings.json", updater_off.to_string());
+    link_daemon_package(sandbox);
+    let url = sandbox.model().url();
+    // Without `disable_paste_burst`, an Enter right after fast typing is a line break.
+    let settings = format!(
+        r#"model = "scripted"
+model_provider = "scripted"
+approval_policy = "on-request"
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+disable_paste_burst = true
+[tui]
+animations = false
+[analytics]
+enabled = false
+[features]
+plugins = false
+apps = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+env_key = "RIG_CODEX_KEY"
+wire_api = "responses"
+request_max_retries = 1
+stream_max_retries = 1
+"#
+    );
+    add_defaults(sandbox, &settings);
+}
+
+/// In a new home Codex copies its 400 MB for the daemon. Hard links give it the same files at once.
+/// Where they cannot be made, it goes on to copy.
+fn link_daemon_package(sandbox: &Sandbox) {
+    fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
+        if !from.is_dir() {
+            return fs::hard_link(from, to);
+        }
+        fs::create_dir_all(to)?;
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            link_tree(&from.join(&name), &to.join(&name))?;
+        }
+        Ok(())
+    }
+    let program = Runtime::Codex.program();
+    let package = program.ancestors().nth(2).expect("the program is in its package's bin");
+    let target = package.file_name().unwrap_or_default().display();
+    let packages = sandbox.path("~/.codex/packages/app-server-daemon");
+    let release = packages.join(format!("releases/{}-{target}", Runtime::Codex.version()));
+    let linked = link_tree(package, &release)
+        .and_then(|()| symlink("bin/codex", release.join("codex")))
+        .and_then(|()| symlink(&release, packages.join("current")));
+    if linked.is_err() {
+        let _ = fs::remove_dir_all(packages);
+    }
+}
+
+pub(super) fn trust(sandbox: &Sandbox, folder: &str) {
+    add_defaults(sandbox, &format!("[projects.{folder:?}]\ntrust_level = \"trusted\""));
+}
+
+pub(super) fn allow_heeler(sandbox: &Sandbox) {
+    assert!(sandbox.read(SETTINGS).contains("heeler"), "install heeler before allowing its tools");
+    add_defaults(sandbox, "[mcp_servers.heeler]\ndefault_tools_approval_mode = \"approve\"");
+}
+
+/// Stores the trust that a person would give at "Hooks need review". Codex computes the hashes.
+pub(super) fn trust_hooks(sandbox: &Sandbox, folder: &Path) {
+    let files = [sandbox.path("~/.codex/hooks.json"), folder.join(".codex/hooks.json")];
+    if !files.iter().any(|file| file.exists()) && !sandbox.read(SETTINGS).contains("[[hooks.") {
+        return;
+    }
+    let mut server = sandbox.command("codex").arg("app-server").spawn();
+    let client = json!({ "clientInfo": { "name": "rig", "version": "0" } });
+    server.send_line(json!({ "id": 1, "method": "initialize", "params": client }));
+    server.find_json(|message| message["id"] == 1);
+    server.send_line(json!({ "method": "initialized" }));
+    server.send_line(json!({ "id": 2, "method": "hooks/list", "params": { "cwds": [folder] } }));
+    let listed = server.find_json(|message| message["id"] == 2);
+    let hooks = listed["result"]["data"][0]["hooks"].as_array();
+    for hook in hooks.unwrap_or_else(|| panic!("Codex did not list its hooks: {listed}")) {
+        let (key, hash) = (&hook["key"], &hook["currentHash"]);
+        add_defaults(sandbox, &format!("[hooks.state.{key}]\ntrusted_hash = {hash}"));
+    }
+}
+
+/// The ids of the threads that have a writer lock.
+pub(super) fn threads(sandbox: &Sandbox) -> BTreeSet<String> {
+    let locks = fs::read_dir(sandbox.path("~/.codex/thread-writer-locks")).into_iter().flatten();
+    locks
+        .filter_map(|lock| Some(lock.ok()?.file_name().to_str()?.strip_suffix(".lock")?.to_owned()))
+        .filter(|id| !id.starts_with('.'))
+        .collect()
+}
+
+pub(super) fn daemon_pid(sandbox: &Sandbox) -> Option<u32> {
+    let text = fs::read(sandbox.path("~/.codex/app-server-daemon/daemon.pid")).ok()?;
+    serde_json::from_slice::<serde_json::Value>(&text).ok()?["pid"].as_u64()?.try_into().ok()
+}
+
+/// The daemon keeps its socket outside its home.
+pub(super) fn remove_socket(sandbox: &Sandbox) {
+    let link = sandbox.path("~/.codex/app-server-control/app-server-control.sock");
+    if let Ok(socket) = fs::read_link(link) {
+        let _ = fs::remove_file(socket.with_extension("lock"));
+        let _ = fs::remove_file(socket);
+    }
+}
+
+/// Adds the keys that `config.toml` lacks, and keeps what a test or heeler put there.
+fn add_defaults(sandbox: &Sandbox, defaults: &str) {
+    fn add(table: &mut dyn TableLike, defaults: &dyn TableLike) {
+        for (key, default) in defaults.iter() {
+            let present = table.entry(key).or_insert_with(|| default.clone());
+            if let (Some(present), Some(default)) =
+                (present.as_table_like_mut(), default.as_table_like())
+            {
+                add(present, default);
+            }
+        }
+    }
+    let present = fs::read_to_string(sandbox.path(SETTINGS)).unwrap_or_default();
+    let mut settings: DocumentMut = present.parse().expect("Codex's settings are TOML");
+    let defaults: DocumentMut = defaults.parse().expect("the rig's settings are TOML");
+    add(settings.as_table_mut(), defaults.as_table());
+    if settings.to_string() != present {
+        sandbox.write(SETTINGS, settings.to_string());
+    }
+}

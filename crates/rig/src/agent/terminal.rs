@@ -1,0 +1,353 @@
+//! An agent in its terminal, driven by keys as a person would drive it.
+//!
+//! Every wait here looks at the screen, the model or the runtime's own files, and never at heeler.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Runtime, Screens, claude, codex, opencode};
+use crate::model::{Call, first_with};
+use crate::{Pane, Request, Sandbox, Script, Signal, is_running, signal, until};
+
+/// A key that has had no effect is pressed again.
+const PRESS_AGAIN_AFTER: Duration = Duration::from_secs(2);
+
+/// A running agent. It is also its [`Pane`], with `see`, `screen`, `type_text`, `press` and `pid`.
+pub struct Agent<'a> {
+    pub(crate) sandbox: &'a Sandbox,
+    runtime: Runtime,
+    number: usize,
+    pane: Pane<'a>,
+    script: Cell<Option<usize>>,
+    prompt: RefCell<String>,
+    /// Codex: the threads that existed before this conversation, and the ones this terminal began.
+    earlier_threads: RefCell<BTreeSet<String>>,
+    threads: RefCell<Vec<String>>,
+    /// The id on the request that held the latest prompt.
+    prompted_session: RefCell<Option<String>>,
+}
+
+impl<'a> Deref for Agent<'a> {
+    type Target = Pane<'a>;
+    fn deref(&self) -> &Pane<'a> {
+        &self.pane
+    }
+}
+
+impl<'a> Agent<'a> {
+    pub(super) fn new(
+        sandbox: &'a Sandbox,
+        runtime: Runtime,
+        number: usize,
+        pane: Pane<'a>,
+        earlier_threads: BTreeSet<String>,
+    ) -> Self {
+        Self {
+            sandbox,
+            runtime,
+            number,
+            pane,
+            script: Cell::default(),
+            prompt: RefCell::default(),
+            earlier_threads: earlier_threads.into(),
+            threads: RefCell::default(),
+            prompted_session: RefCell::default(),
+        }
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        self.runtime
+    }
+
+    /// Waits until a new conversation takes its first prompt.
+    #[track_caller]
+    pub fn ready(&self) {
+        until(&format!("{} to take a prompt", self.runtime), || {
+            assert!(is_running(self.pid()), "{} ended while it started", self.runtime);
+            self.shows(self.screens().ready)
+        });
+        if self.runtime == Runtime::Codex {
+            let thread = until("Codex's new thread", || {
+                codex::threads(self.sandbox)
+                    .difference(&self.earlier_threads.borrow())
+                    .next()
+                    .cloned()
+            });
+            self.threads.borrow_mut().push(thread);
+        }
+    }
+
+    /// The runtime's id for the conversation. opencode has none before the first prompt.
+    #[track_caller]
+    pub fn session_id(&self) -> String {
+        match self.runtime {
+            Runtime::Claude => until("Claude Code's registry record", || {
+                Some(claude::record(self.sandbox, self.pid())?["sessionId"].as_str()?.to_owned())
+            }),
+            Runtime::Codex => self.threads.borrow().last().cloned().expect("the agent is ready"),
+            Runtime::Opencode => self.prompted_session.borrow().clone().expect("it was prompted"),
+        }
+    }
+
+    /// Types the script's prompt, and waits until the model has it.
+    #[track_caller]
+    pub fn ask(&self, script: Script) {
+        let mut calls = script.steps.iter().flat_map(|step| &step.calls);
+        if self.runtime == Runtime::Codex && calls.any(|call| matches!(call, Call::Question(_))) {
+            self.plan_mode();
+        }
+        self.abandon_script();
+        let (number, prompt) = self.sandbox.model().add(script);
+        self.script.set(Some(number));
+        let earlier = self.requests().len();
+        self.submit(&prompt);
+        let request = until(&format!("{}'s model to hear {prompt:?}", self.runtime), || {
+            self.requests()
+                .into_iter()
+                .skip(earlier)
+                .find(|request| request.news().contains(&prompt))
+        });
+        self.prompted_session.replace(request.session_id.clone());
+        self.prompt.replace(prompt);
+    }
+
+    /// Waits until the script's turn is over, on the screen too.
+    #[track_caller]
+    pub fn finish(&self) {
+        let script = self.script.get().expect("the agent was asked something");
+        let ending = until("the script's last reply", || self.sandbox.model().ending(script));
+        let mut words =
+            ending.text.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+        let last_word = words.rfind(|word| !word.is_empty()).unwrap_or(self.screens().error);
+        until(&format!("{last_word:?} below the prompt"), || {
+            let screen = self.screen();
+            screen
+                .rsplit(&*self.prompt.borrow())
+                .next()
+                .is_some_and(|reply| reply.contains(last_word))
+        });
+        self.idle();
+    }
+
+    /// [`Agent::ask`], then [`Agent::finish`].
+    #[track_caller]
+    pub fn run(&self, script: Script) {
+        self.ask(script);
+        self.finish();
+    }
+
+    /// Waits until the screen shows no turn in progress.
+    #[track_caller]
+    pub fn idle(&self) {
+        until(&format!("{} to be idle", self.runtime), || !self.shows(self.screens().busy));
+    }
+
+    /// Types a line and presses Enter.
+    #[track_caller]
+    pub fn submit(&self, line: &str) {
+        self.draft(line);
+        self.press("Enter");
+    }
+
+    /// Types text, and leaves it unsent.
+    #[track_caller]
+    pub fn draft(&self, text: &str) {
+        let tail: String = text.chars().skip(text.chars().count().saturating_sub(16)).collect();
+        let squeezed = |text: &str| text.replace(|c: char| !c.is_ascii_graphic(), "");
+        let before = self.screen();
+        self.type_text(text);
+        until(&format!("{text:?} to be typed"), || {
+            let screen = self.screen();
+            screen != before && squeezed(&screen).contains(&squeezed(&tail))
+        });
+    }
+
+    /// Waits for a permission dialog.
+    #[track_caller]
+    pub fn see_permission(&self) {
+        until("a permission dialog", || self.shows(self.screens().permission));
+    }
+
+    /// Waits for a permission dialog, and allows the call once.
+    #[track_caller]
+    pub fn approve(&self) {
+        self.see_permission();
+        self.close_dialog(self.screens().permission, "Enter");
+    }
+
+    /// Waits for a permission dialog and refuses, which ends the turn and the script.
+    #[track_caller]
+    pub fn refuse(&self) {
+        self.see_permission();
+        self.abandon_script();
+        self.close_dialog(self.screens().permission, "Escape");
+        self.idle();
+    }
+
+    /// Waits for a question menu.
+    #[track_caller]
+    pub fn see_question(&self) {
+        self.see(self.screens().question);
+    }
+
+    /// Waits for a question menu, and picks Red.
+    #[track_caller]
+    pub fn answer(&self) {
+        self.see_question();
+        self.close_dialog(&[self.screens().question], "Enter");
+    }
+
+    /// Presses Esc in a turn, which ends it and the script.
+    #[track_caller]
+    pub fn interrupt(&self) {
+        let Screens { busy, interrupt, .. } = self.screens();
+        until("a turn to interrupt", || self.shows(busy));
+        self.abandon_script();
+        self.dismiss(busy, interrupt);
+        if self.runtime == Runtime::Claude {
+            // A prompt that got no reply is put back for editing.
+            self.press("C-u");
+        }
+    }
+
+    /// Goes into plan mode, unless it is there.
+    #[track_caller]
+    pub fn plan_mode(&self) {
+        if !self.in_plan_mode() {
+            match self.runtime {
+                Runtime::Claude | Runtime::Codex => self.submit("/plan"),
+                Runtime::Opencode => self.press("Tab"),
+            }
+            until("plan mode", || self.in_plan_mode());
+        }
+    }
+
+    pub fn in_plan_mode(&self) -> bool {
+        let sign = match self.runtime {
+            Runtime::Claude => "plan mode on",
+            Runtime::Codex => "Plan mode",
+            Runtime::Opencode => "┃  Plan ·",
+        };
+        self.shows(&[sign])
+    }
+
+    /// `/clear` or `/new`: another conversation in the same process.
+    #[track_caller]
+    pub fn new_conversation(&self) {
+        let old = (self.runtime == Runtime::Claude).then(|| self.session_id());
+        self.earlier_threads.replace(codex::threads(self.sandbox));
+        self.submit(self.screens().new_conversation);
+        match self.runtime {
+            Runtime::Claude => until("a new session id", || Some(self.session_id()) != old),
+            Runtime::Codex => {
+                // In a git repository it asks where the new conversation should run.
+                let question = "Use current Git worktree";
+                let earlier = self.earlier_threads.borrow();
+                until("an answer to /new", || {
+                    self.shows(&[question]) || !codex::threads(self.sandbox).is_subset(&earlier)
+                });
+                if self.shows(&[question]) {
+                    self.close_dialog(&[question], "Enter");
+                }
+                if self.script.get().is_some() {
+                    self.see_gone(&self.prompt.borrow());
+                }
+            }
+            Runtime::Opencode => drop(self.see("Ask anything")),
+        }
+        self.prompted_session.take();
+        self.ready();
+    }
+
+    /// Quits by the agent's own command. A thread in Codex's daemon stays loaded for a minute more.
+    #[track_caller]
+    pub fn quit(&self) {
+        self.submit(self.screens().quit);
+        self.wait_exit();
+    }
+
+    /// Ends the terminal's program with SIGKILL.
+    #[track_caller]
+    pub fn kill(&self) {
+        signal(self.pid(), Signal::KILL);
+        self.wait_exit();
+    }
+
+    /// The requests of this agent and its sub-agents, in order of arrival.
+    pub fn requests(&self) -> Vec<Arc<Request>> {
+        let threads = self.threads.borrow();
+        let mut requests = self.sandbox.model().requests();
+        requests.retain(|request| {
+            request.agent == Some(self.number)
+                || request.session_id.as_ref().is_some_and(|id| threads.contains(id))
+        });
+        requests
+    }
+
+    /// Waits for this agent's first request in which a message or a tool result holds `text`.
+    #[track_caller]
+    pub fn heard(&self, text: &str) -> Arc<Request> {
+        let what = format!("{}'s model to hear {text:?}", self.runtime);
+        until(&what, || first_with(self.requests(), text))
+    }
+
+    pub fn has_heard(&self, text: &str) -> bool {
+        first_with(self.requests(), text).is_some()
+    }
+
+    /// The newest tool result that the model has got.
+    #[track_caller]
+    pub fn last_result(&self) -> String {
+        let requests = self.requests();
+        let result = requests.iter().rev().find_map(|request| request.tool_results().pop());
+        result.expect("the model has got a tool result").to_owned()
+    }
+
+    fn screens(&self) -> &'static Screens {
+        match self.runtime {
+            Runtime::Claude => &claude::SCREENS,
+            Runtime::Codex => &codex::SCREENS,
+            Runtime::Opencode => &opencode::SCREENS,
+        }
+    }
+
+    fn shows(&self, any_of: &[&str]) -> bool {
+        let screen = self.screen();
+        any_of.iter().any(|text| screen.contains(text))
+    }
+
+    fn abandon_script(&self) {
+        if let Some(script) = self.script.get() {
+            self.sandbox.model().abandon(script);
+        }
+    }
+
+    #[track_caller]
+    fn close_dialog(&self, shown: &[&str], key: &str) {
+        std::thread::sleep(self.screens().dialog_delay);
+        self.dismiss(shown, &[key]);
+    }
+
+    /// Presses `keys` until `shown` has gone, or the model's next request proves that it had.
+    #[track_caller]
+    fn dismiss(&self, shown: &[&str], keys: &[&str]) {
+        let requests = self.requests().len();
+        let mut pressed: Option<Instant> = None;
+        until(&format!("{keys:?} to dismiss {shown:?}"), || {
+            if pressed.is_some() && (!self.shows(shown) || self.requests().len() > requests) {
+                return true;
+            }
+            if pressed.is_none_or(|at| at.elapsed() > PRESS_AGAIN_AFTER) {
+                for key in keys {
+                    self.press(key);
+                    std::thread::sleep(Duration::from_millis(100));
+                }
+                pressed = Some(Instant::now());
+            }
+            false
+        });
+    }
+}

@@ -1,0 +1,207 @@
+//! The scripted model: one server on loopback that speaks all three runtimes' APIs.
+
+mod http;
+mod playbill;
+mod request;
+mod script;
+mod wire;
+
+use std::io;
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Instant, SystemTime};
+
+use playbill::{Cued, Playbill};
+pub use request::{Item, Request};
+pub(crate) use script::{ASKING_COMMANDS, Call, Step};
+pub use script::{Gate, Script};
+use serde_json::{Value, json};
+use wire::{Reply, ToolCall, Wire};
+
+use crate::{locked, until};
+
+pub struct Model {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    playbill: Mutex<Playbill>,
+    requests: Mutex<Vec<Arc<Request>>>,
+    counter: AtomicUsize,
+    stopped: AtomicBool,
+}
+
+impl Model {
+    pub(crate) fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("loopback has a free port");
+        let address = listener.local_addr().expect("a listener has an address");
+        let shared = Arc::<Shared>::default();
+        let server = Arc::clone(&shared);
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !server.is_stopped()) {
+                let server = Arc::clone(&server);
+                // An agent that is interrupted or killed hangs up, which is no fault.
+                std::thread::spawn(move || server.serve(&stream).ok());
+            }
+        });
+        Self { address, shared }
+    }
+
+    /// Plays `script` for any message that holds `cue`, such as a wake. A message that starts no
+    /// script is answered with "Noted."
+    pub fn on(&self, cue: &str, mut script: Script) {
+        script.prompt = Some(cue.to_owned());
+        locked(&self.shared.playbill).add(script, true);
+    }
+
+    /// Gets a script ready, and gives the prompt that starts it.
+    pub fn prompt_for(&self, script: Script) -> String {
+        self.add(script).1
+    }
+
+    /// Every request so far, in order of arrival, asides included.
+    pub fn all_requests(&self) -> Vec<Arc<Request>> {
+        locked(&self.shared.requests).clone()
+    }
+
+    /// The requests of every conversation so far, in order of arrival.
+    pub fn requests(&self) -> Vec<Arc<Request>> {
+        self.all_requests().into_iter().filter(|request| !request.aside).collect()
+    }
+
+    /// Waits for the first request, from any agent, in which a message or tool result holds `text`.
+    #[track_caller]
+    pub fn heard(&self, text: &str) -> Arc<Request> {
+        until(&format!("the model to hear {text:?}"), || first_with(self.requests(), text))
+    }
+
+    pub(crate) fn add(&self, script: Script) -> (usize, String) {
+        locked(&self.shared.playbill).add(script, false)
+    }
+
+    pub(crate) fn ending(&self, script: usize) -> Option<Step> {
+        locked(&self.shared.playbill).ending(script)
+    }
+
+    pub(crate) fn abandon(&self, script: usize) {
+        locked(&self.shared.playbill).abandon(script);
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The last requests, for a failure's report.
+    pub(crate) fn report(&self) -> String {
+        let requests = self.requests();
+        let numbered = requests.iter().enumerate().skip(requests.len().saturating_sub(6));
+        numbered.map(|(number, request)| format!("---- request {number}: {request}\n")).collect()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.shared.stopped.store(true, Ordering::SeqCst);
+        // The listener sees the flag at its next connection.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+pub(crate) fn first_with(requests: Vec<Arc<Request>>, text: &str) -> Option<Arc<Request>> {
+    requests.into_iter().find(|request| request.text().contains(text))
+}
+
+impl Shared {
+    fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::SeqCst)
+    }
+
+    fn next_number(&self) -> usize {
+        self.counter.fetch_add(1, Ordering::SeqCst)
+    }
+
+    fn serve(&self, stream: &TcpStream) -> io::Result<()> {
+        let incoming = http::read(stream)?;
+        let Some(wire) = wire::for_path(&incoming.path) else {
+            return http::write_json(stream, 404, &json!({}));
+        };
+        let request = Arc::new(parse(wire, incoming)?);
+        let cued = locked(&self.playbill).choose(&request.items).filter(|_| !request.aside);
+        locked(&self.requests).push(Arc::clone(&request));
+
+        let step = cued.as_ref().map(|cued| &cued.step);
+        let wait_at_gate = || {
+            if let Some(gate) = step.and_then(|step| step.gate.as_ref()) {
+                gate.pass(|| self.is_stopped());
+            }
+        };
+        if let Some(status) = step.and_then(|step| step.status) {
+            wait_at_gate();
+            http::write_json(stream, status, &error_body(status))?;
+        } else {
+            let reply = self.reply(wire, &request, cued.as_ref());
+            http::open_stream(stream)?;
+            http::write_events(stream, &wire.opening(&reply))?;
+            wait_at_gate();
+            http::write_events(stream, &wire.closing(&reply))?;
+        }
+        if let Some(cued) = &cued {
+            locked(&self.playbill).mark_played(cued);
+        }
+        Ok(())
+    }
+
+    fn reply(&self, wire: &dyn Wire, request: &Request, cued: Option<&Cued>) -> Reply {
+        let (number, model) = (self.next_number(), request.body["model"].clone());
+        let Some(Cued { script, step, .. }) = cued else {
+            let text = if request.aside { title(request, number) } else { "Noted.".to_owned() };
+            return Reply { number, model, text: Some(text), calls: Vec::new() };
+        };
+        let calls = step.calls.iter().cloned().map(|mut call| {
+            if let Call::Delegate(child) = &mut call {
+                child.prompt = Some(locked(&self.playbill).add(child.clone(), false).1);
+            }
+            let number = self.next_number();
+            let (tool, input) = wire.tool(&call, request, number);
+            ToolCall { id: playbill::call_id(*script, number), tool, input }
+        });
+        Reply { number, model, text: step.text.clone(), calls: calls.collect() }
+    }
+}
+
+fn parse(wire: &dyn Wire, incoming: http::Incoming) -> io::Result<Request> {
+    let (at, time) = (Instant::now(), SystemTime::now());
+    let body: Value = serde_json::from_slice(&incoming.body)?;
+    Ok(Request {
+        runtime: wire.runtime(),
+        at,
+        time,
+        items: wire.items(&body),
+        session_id: incoming.headers.get(wire.session_header()).cloned(),
+        aside: wire.is_aside(&body),
+        agent: incoming.path.split('/').nth(1).and_then(|number| number.parse().ok()),
+        headers: incoming.headers,
+        body,
+    })
+}
+
+/// Each conversation gets a title of its own, as it would from a real model.
+fn title(request: &Request, number: usize) -> String {
+    let title = format!("Topic {number}");
+    match request.runtime {
+        crate::Runtime::Opencode => title,
+        _ => json!({ "title": title }).to_string(),
+    }
+}
+
+fn error_body(status: u16) -> Value {
+    let kind = match status {
+        400 => "invalid_request_error",
+        429 => "rate_limit_error",
+        _ => "api_error",
+    };
+    json!({ "type": "error", "error": { "type": kind, "message": format!("scripted error {status}") } })
+}
