@@ -9,5 +9,5 @@ mod output;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cli::run()
+    heeler_process::supervise::run_if_supervisor().unwrap_or_else(cli::run)
 }

@@ -1,1 +1,3 @@
 //! Process identity, exit notification, terminal location and supervised children for heeler.
+
+pub mod supervise;

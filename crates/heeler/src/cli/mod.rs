@@ -2,6 +2,8 @@
 
 mod completions;
 mod hook;
+mod monitor;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -26,6 +28,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Wait(wait::Args),
+    Monitor(monitor::Args),
     Hook(hook::Args),
     Completions(completions::Args),
 }
@@ -51,6 +55,8 @@ pub(crate) fn run() -> ExitCode {
 
 fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
     match command {
+        Command::Wait(args) => wait::run(args, json),
+        Command::Monitor(args) => monitor::run(args, json),
         Command::Hook(args) => hook::run(args, json),
         Command::Completions(args) => completions::run(args, json),
     }

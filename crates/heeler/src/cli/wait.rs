@@ -1,0 +1,167 @@
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use heeler_model::text::fit;
+use heeler_wait::{Expect, HttpOptions, Outcome, Report, Request, Wait};
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::error::{Code, Error, Result};
+use crate::{duration, output};
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Wait until a URL, port, file, socket or command is ready
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exits 0 when ready and 1 on a timeout.
+
+Examples:
+  heeler wait localhost:5432 http://localhost:3000/health -- npm test
+  heeler wait http://localhost:9200/_cluster/health --json-match status=green --timeout 2m
+  heeler wait 'pg_isready -h db'
+  heeler wait --gone file:///tmp/deploy.lock")]
+pub(super) struct Args {
+    /// http://…, https://…, HOST:PORT, file://PATH, unix://PATH, or a shell command
+    #[arg(value_name = "TARGET", required = true)]
+    targets: Vec<String>,
+
+    /// Give up after this long
+    #[arg(short, long, value_name = "D", default_value = "60s", value_parser = duration::parse)]
+    #[arg(allow_negative_numbers = true)]
+    timeout: Duration,
+
+    /// The pause between probes [default: short at first, growing to 2s]
+    #[arg(short, long, value_name = "D", value_parser = duration::parse)]
+    #[arg(allow_negative_numbers = true)]
+    interval: Option<Duration>,
+
+    /// One target is enough
+    #[arg(long)]
+    any: bool,
+
+    /// Wait until the targets are no longer ready
+    #[arg(long)]
+    gone: bool,
+
+    /// Print nothing unless it times out
+    #[arg(short, long)]
+    quiet: bool,
+
+    /// The exit code that makes a command ready [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    exit_code: Option<i32>,
+
+    /// An HTTP status that counts as ready; may be repeated [default: any 2xx]
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    status: Vec<u16>,
+
+    /// A dot path in the JSON body, and its value; may be repeated
+    #[arg(long, value_name = "PATH=VALUE", value_parser = path_and_value)]
+    json_match: Vec<(String, String)>,
+
+    /// An HTTP header; may be repeated
+    #[arg(short = 'H', long, value_name = "NAME: VALUE", value_parser = name_and_value)]
+    header: Vec<(String, String)>,
+
+    /// The HTTP method [default: GET]
+    #[arg(long)]
+    method: Option<String>,
+
+    /// Accept any TLS certificate
+    #[arg(short = 'k', long)]
+    insecure: bool,
+
+    /// Replaces heeler once the targets are ready
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+fn path_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (path, value) = text.split_once('=').ok_or("expected PATH=VALUE, such as status=ok")?;
+    Ok((path.into(), value.into()))
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once(':').ok_or("expected 'NAME: VALUE'")?;
+    Ok((name.trim().into(), value.trim().into()))
+}
+
+pub(super) fn run(args: Args, json: bool) -> Result<ExitCode> {
+    let mut expect = Expect { status: args.status, exit_code: args.exit_code, ..Expect::default() };
+    for (path, value) in args.json_match {
+        if expect.json_match.insert(path.clone(), value.clone()).is_some_and(|old| old != value) {
+            return Err(Error::bad_request(format!("--json-match gives {path} two values")));
+        }
+    }
+    let wait = Wait::new(Request {
+        targets: args.targets,
+        timeout: args.timeout,
+        interval: args.interval,
+        expect,
+        http: HttpOptions { method: args.method, headers: args.header, insecure: args.insecure },
+        any: args.any,
+        gone: args.gone,
+        ..Request::default()
+    })
+    .map_err(|refusal| Error { hint: refusal.hint, ..Error::bad_request(refusal.message) })?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(wait_with_progress(wait, json || args.quiet))?;
+    let printed = match (json, outcome.success) {
+        (true, _) => output::print_json(&outcome.metadata()),
+        (false, true) if args.quiet => Ok(()),
+        // A trailing command has stdout to itself.
+        (false, _) if args.command.is_empty() => output::print(&(outcome.output() + "\n")),
+        (false, _) => writeln!(io::stderr(), "{}", outcome.output()),
+    };
+    // A reader that has gone changes neither the verdict nor what follows it.
+    if printed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        printed?;
+    }
+    match args.command.split_first() {
+        _ if !outcome.success => Ok(ExitCode::FAILURE),
+        None => Ok(ExitCode::SUCCESS),
+        Some((program, arguments)) => {
+            let error = Command::new(program).args(arguments).exec();
+            let missing = error.kind() == io::ErrorKind::NotFound;
+            let code = if missing { Code::NotFound } else { Code::Internal };
+            Err(Error::new(code, format!("cannot run {}: {error}", program.display())))
+        }
+    }
+}
+
+async fn wait_with_progress(wait: Wait, silent: bool) -> Result<Outcome> {
+    // It draws on stderr, and only when that is a terminal.
+    let bar = if silent { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
+    bar.set_style(ProgressStyle::with_template("{msg}").map_err(Error::internal)?);
+    let every = if bar.is_hidden() { Duration::MAX } else { REDRAW };
+    let outcome = tokio::select! {
+        outcome = wait.run(every, |reports| bar.set_message(progress(reports))) => Ok(outcome),
+        Ok(()) = signal_to_init() => Err(Error::internal("the wait was stopped by a signal")),
+    };
+    bar.finish_and_clear();
+    outcome
+}
+
+fn progress(reports: &[Report]) -> String {
+    let size = terminal_size::terminal_size_of(io::stderr());
+    let columns = size.map_or(80, |(width, _)| width.0.into());
+    let lines: Vec<String> = reports.iter().map(|it| fit(&it.to_string(), columns)).collect();
+    lines.join("\n")
+}
+
+/// A container's first process gets no signal that it does not ask for.
+async fn signal_to_init() -> io::Result<()> {
+    if std::process::id() != 1 {
+        return std::future::pending().await;
+    }
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+    }
+}

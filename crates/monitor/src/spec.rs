@@ -1,0 +1,69 @@
+//! What a caller asks for.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Program;
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    pub program: Program,
+    pub cwd: Option<PathBuf>,
+    /// Added to the command's environment.
+    pub env: Vec<(OsString, OsString)>,
+    /// Only lines that match are delivered. In JavaScript's syntax.
+    pub filter: Option<String>,
+    /// The first line that matches is delivered, whatever `filter` says, and ends the monitor.
+    pub until: Option<String>,
+    pub timeout: Option<Duration>,
+    pub on_flood: OnFlood,
+    /// `until` ends the reports and the timeout, but not the command.
+    pub keep_running: bool,
+    pub stderr: Stderr,
+    /// Where [`Stderr::Log`] writes. With none, only the end of stderr is kept, in memory.
+    pub stderr_log: Option<PathBuf>,
+    /// The command writes to a terminal, and not to a pipe.
+    pub tty: bool,
+    /// Descendants that started a session of their own outlive the monitor.
+    pub keep_daemons: bool,
+}
+
+impl Spec {
+    pub fn new(program: Program) -> Self {
+        Self {
+            program,
+            cwd: None,
+            env: Vec::new(),
+            filter: None,
+            until: None,
+            timeout: None,
+            on_flood: OnFlood::default(),
+            keep_running: false,
+            stderr: Stderr::default(),
+            stderr_log: None,
+            tty: true,
+            keep_daemons: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnFlood {
+    #[default]
+    Stop,
+    /// Count the excess and go on.
+    Drop,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stderr {
+    #[default]
+    Log,
+    /// Treat it as output.
+    Merge,
+}

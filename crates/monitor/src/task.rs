@@ -1,0 +1,171 @@
+//! Drives one monitor: reads the command, feeds the pure stages and keeps their deadlines.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use heeler_process::supervise::{Exit, Output, Supervised};
+use tokio::sync::mpsc;
+
+use crate::sieve::Sieve;
+use crate::stderr_log::StderrLog;
+use crate::{Ending, Event, Reason, Stopper};
+
+/// The longest that one monitor works before the others on its thread get a turn.
+const TURN: Duration = Duration::from_millis(2);
+/// The time for output that was written before a stop or a timeout.
+const LAST_TURN: Duration = Duration::from_millis(100);
+
+pub(crate) struct Task {
+    pub(crate) command: Supervised,
+    pub(crate) output: Output,
+    /// `None` when stderr is merged into the output.
+    pub(crate) errors: Option<Output>,
+    pub(crate) log: StderrLog,
+    pub(crate) sieve: Sieve,
+    pub(crate) events: mpsc::Sender<Event>,
+    pub(crate) stopper: Stopper,
+}
+
+impl Task {
+    pub(crate) async fn run(mut self, timeout: Option<Duration>, keep_running: bool) {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let (interruption, exit) = self.follow(deadline).await;
+        let reason = self.sieve.finish(Instant::now()).or(interruption).unwrap_or(Reason::Exit);
+        let still_running =
+            keep_running && reason == Reason::Until && exit.is_none() && interruption.is_none();
+        let exit_code = match exit {
+            Some(Exit::Code(code)) => Some(code),
+            _ => None,
+        };
+        let success = match reason {
+            Reason::Exit => exit_code == Some(0) && !self.sieve.has_until(),
+            reason => reason == Reason::Until,
+        };
+        // What the command says about being ended is not why the monitor failed.
+        if let Some(errors) = &self.errors {
+            errors.drain(|bytes| self.log.write(bytes));
+        }
+        let ending = Ending {
+            reason,
+            exit_code,
+            dropped: self.sieve.batcher.dropped(),
+            undecided: self.sieve.undecided(),
+            stderr_tail: self.log.tail().filter(|_| !success && reason != Reason::Stopped),
+            still_running,
+            success,
+        };
+
+        let Self { mut command, output, errors, mut log, mut sieve, events, stopper } = self;
+        if !still_running {
+            command.stop();
+        }
+        let mut processes = std::pin::pin!(async {
+            // A command that is not read would block, and could neither serve nor clean up.
+            while exit.is_none() {
+                tokio::select! {
+                    _ = command.finished() => break,
+                    () = stopper.stopped() => command.stop(),
+                    () = output.read(|_| {}) => tokio::task::yield_now().await,
+                    () = read(&errors, |bytes| log.write(bytes)) => tokio::task::yield_now().await,
+                }
+            }
+        });
+        let last_reports = async {
+            if let Some((at, batch)) = sieve.batcher.take_last(Instant::now()) {
+                tokio::time::sleep_until(at.into()).await;
+                let _ = events.send(Event::Batch(batch)).await;
+            }
+            if still_running {
+                let _ = events.send(Event::End(ending.clone())).await;
+            }
+        };
+        tokio::join!(&mut processes, last_reports);
+        if !still_running {
+            let _ = events.send(Event::End(ending)).await;
+        }
+    }
+
+    /// Runs until the sieve has a verdict, the command has exited, or something interrupts.
+    async fn follow(&mut self, deadline: Option<Instant>) -> (Option<Reason>, Option<Exit>) {
+        let mut unread = VecDeque::new();
+        let mut exit = None;
+        let mut turn_began = Instant::now();
+        while self.sieve.verdict().is_none() && !(exit.is_some() && unread.is_empty()) {
+            let interruption = tokio::select! {
+                biased;
+                () = self.stopper.stopped() => Some(Reason::Stopped),
+                () = at(deadline) => Some(Reason::Timeout),
+                () = async {}, if !unread.is_empty() => None,
+                finished = self.command.finished() => {
+                    exit = Some(finished);
+                    self.output.drain(|bytes| unread.extend(bytes));
+                    None
+                }
+                () = read_either(&self.output, &self.errors, &mut unread, &mut self.log) => None,
+                () = at(self.sieve.next_deadline()) => None,
+            };
+            if interruption.is_some() {
+                self.output.drain(|bytes| unread.extend(bytes));
+                self.feed(&mut unread, LAST_TURN);
+                return (interruption, exit);
+            }
+            self.feed(&mut unread, TURN);
+            let now = Instant::now();
+            self.sieve.tick(now);
+            if let Some(batch) = self.sieve.batcher.take(now)
+                && let Err(refused) = self.events.try_send(Event::Batch(batch))
+                && let Event::Batch(batch) = refused.into_inner()
+            {
+                self.sieve.batcher.count_as_dropped(&batch);
+            }
+            if now - turn_began >= TURN {
+                tokio::task::yield_now().await;
+                turn_began = Instant::now();
+            }
+        }
+        (None, exit)
+    }
+
+    /// Goes line by line, because a pattern may be slow on each.
+    fn feed(&mut self, unread: &mut VecDeque<u8>, budget: Duration) {
+        let began = Instant::now();
+        let mut used = 0;
+        let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        for piece in unread.make_contiguous().split_inclusive(is_line_end) {
+            let now = Instant::now();
+            if used > 0 && now - began >= budget {
+                break;
+            }
+            self.sieve.feed(piece, now);
+            used += piece.len();
+        }
+        unread.drain(..used);
+    }
+}
+
+/// Neither stream has priority, so endless output cannot starve stderr, nor the reverse.
+async fn read_either(
+    output: &Output,
+    errors: &Option<Output>,
+    unread: &mut VecDeque<u8>,
+    log: &mut StderrLog,
+) {
+    tokio::select! {
+        () = output.read(|bytes| unread.extend(bytes)) => {}
+        () = read(errors, |bytes| log.write(bytes)) => {}
+    }
+}
+
+async fn read(stream: &Option<Output>, take: impl FnMut(&[u8])) {
+    match stream {
+        Some(stream) => stream.read(take).await,
+        None => std::future::pending().await,
+    }
+}
+
+async fn at(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
+        None => std::future::pending().await,
+    }
+}

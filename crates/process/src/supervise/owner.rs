@@ -1,0 +1,99 @@
+//! The owner's side: starts a supervisor and holds its leash.
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal};
+
+use super::orders::{Orders, Policy};
+use super::platform;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// A line for `/bin/bash`, or for `/bin/sh` where there is no bash.
+    Shell(String),
+    /// A program and its arguments.
+    Words(Vec<OsString>),
+}
+
+impl Program {
+    fn words(&self) -> Vec<OsString> {
+        match self {
+            Self::Words(words) => words.clone(),
+            // Under sshd, bash would read ~/.bashrc even for `-c`.
+            Self::Shell(line) if Path::new("/bin/bash").exists() => {
+                ["/bin/bash", "--norc", "-c", "--", line].map(OsString::from).into()
+            }
+            Self::Shell(line) => ["/bin/sh", "-c", "--", line].map(OsString::from).into(),
+        }
+    }
+}
+
+/// What to run. Its input is empty.
+#[derive(Debug)]
+pub struct Launch<'a> {
+    pub program: &'a Program,
+    pub cwd: Option<&'a Path>,
+    /// Added to this process's environment.
+    pub env: &'a [(OsString, OsString)],
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// As a shell gives it: 128 plus the signal, and 127 for a program that was not found.
+    Code(i32),
+    /// The supervisor was killed. The command's process group has been killed too.
+    SupervisorLost,
+}
+
+/// A running command. Dropping this ends it, with all its descendants.
+#[derive(Debug)]
+pub struct Supervised {
+    supervisor: tokio::process::Child,
+    leash: UnixStream,
+}
+
+impl Supervised {
+    /// Must be called on a tokio runtime.
+    pub fn start(launch: Launch<'_>) -> io::Result<Self> {
+        let (leash, collar) = UnixStream::pair()?;
+        leash.set_nonblocking(true)?;
+        let mut command = Command::new(platform::own_binary()?);
+        command.arg0("heeler").envs(launch.env.iter().cloned());
+        command.stdin(OwnedFd::from(collar)).stdout(launch.stdout).stderr(launch.stderr);
+        if let Some(cwd) = launch.cwd {
+            command.current_dir(cwd);
+        }
+        Orders { words: launch.program.words(), policy: launch.policy }.give(&mut command);
+        Ok(Self { supervisor: tokio::process::Command::from(command).spawn()?, leash })
+    }
+
+    /// Begins to end the command and its descendants.
+    pub fn stop(&self) {
+        // This fails only when the supervisor has gone already.
+        let _ = self.leash.shutdown(Shutdown::Write);
+    }
+
+    /// Returns once the command and its descendants are gone. Safe to cancel.
+    pub async fn finished(&mut self) -> Exit {
+        if let Some(code) = self.supervisor.wait().await.ok().and_then(|status| status.code()) {
+            return Exit::Code(code);
+        }
+        let mut group = [0; 4];
+        if self.leash.read_exact(&mut group).is_ok()
+            && let Some(group) = Pid::from_raw(i32::from_ne_bytes(group))
+        {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+        Exit::SupervisorLost
+    }
+}

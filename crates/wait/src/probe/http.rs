@@ -1,0 +1,220 @@
+//! Sends a request, and compares the status and the body.
+
+use std::error::Error;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::redirect::Policy;
+use reqwest::{Client, Method, Response};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use url::Url;
+
+use super::{Attempt, Verdict, failure, socket};
+use crate::report::{PREVIEW_BYTES, preview};
+use crate::target::Endpoint;
+use crate::{Expect, Last, Refusal, Request, json_match};
+
+const MAX_JSON_BYTES: usize = 16 << 20;
+/// How long a body that decides nothing is given to arrive.
+const BODY_WHEN_READY: Duration = Duration::from_millis(50);
+const BODY_WHEN_NOT_READY: Duration = Duration::from_millis(500);
+/// The lowest port that Linux or macOS picks as the source of a connection.
+const FIRST_EPHEMERAL_PORT: u16 = 32768;
+
+/// What the HTTP targets of one wait share.
+#[derive(Debug)]
+pub(super) struct Settings {
+    method: Method,
+    headers: HeaderMap,
+    insecure: bool,
+    expect: Expect,
+    /// By whether the target is on loopback, then by whether it needs the system's certificates.
+    clients: [[OnceLock<reqwest::Result<Client>>; 2]; 2],
+}
+
+impl Settings {
+    pub(super) fn new(request: &Request) -> Result<Self, Refusal> {
+        let method = request.http.method.as_deref().unwrap_or("GET").to_uppercase();
+        let header = |(name, value): &(String, String)| {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            header.ok_or_else(|| Refusal::new(format!("the header {name:?} is not valid HTTP")))
+        };
+        Ok(Self {
+            method: method.parse().map_err(|_| Refusal::new(format!("{method:?} is no method")))?,
+            headers: request.http.headers.iter().map(header).collect::<Result<_, _>>()?,
+            insecure: request.http.insecure,
+            expect: request.expect.clone(),
+            clients: Default::default(),
+        })
+    }
+
+    fn client(&self, loopback: bool, tls: bool) -> Result<&Client, &reqwest::Error> {
+        let build = || {
+            // This fails only when a provider is installed already.
+            #[expect(
+                deprecated,
+                reason = "ring has no post-quantum key exchange, but builds anywhere"
+            )]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            let wanted = self.expect.status.clone();
+            let redirects = Policy::custom(move |redirect| {
+                let needs_certificates = !tls && redirect.url().scheme() == "https";
+                if needs_certificates || wanted.contains(&redirect.status().as_u16()) {
+                    return redirect.stop();
+                }
+                Policy::default().redirect(redirect)
+            });
+            let mut builder = Client::builder()
+                .user_agent(concat!("heeler/", env!("CARGO_PKG_VERSION")))
+                .dns_resolver(Resolver)
+                .redirect(redirects)
+                // An open connection would go on answering for a server that takes no new ones.
+                .pool_max_idle_per_host(0)
+                .tls_danger_accept_invalid_certs(self.insecure);
+            if loopback {
+                builder = builder.no_proxy();
+            }
+            // The certificates cost time and memory to load, and a container may have none.
+            if tls { builder.build() } else { builder.tls_certs_only([]).build() }
+        };
+        self.clients[usize::from(loopback)][usize::from(tls)].get_or_init(build).as_ref()
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct HttpProbe {
+    url: Url,
+    loopback: Option<Endpoint>,
+    settings: Arc<Settings>,
+    needs_tls: AtomicBool,
+    was_refused: AtomicBool,
+}
+
+impl HttpProbe {
+    pub(super) fn new(url: Url, settings: &Arc<Settings>) -> Self {
+        Self {
+            loopback: Endpoint::of(&url).filter(Endpoint::is_loopback),
+            settings: Arc::clone(settings),
+            needs_tls: AtomicBool::new(url.scheme() == "https"),
+            was_refused: AtomicBool::new(false),
+            url,
+        }
+    }
+
+    pub(super) async fn attempt(&self, so_far: &watch::Sender<Last>) -> Attempt {
+        // Rapid tries at such a port can connect to themselves, which only `socket` can undo.
+        if let Some(endpoint) = &self.loopback
+            && endpoint.port >= FIRST_EPHEMERAL_PORT
+            && self.was_refused.load(Ordering::Relaxed)
+            && let Ok(addresses) = socket::resolve(&endpoint.host).await
+            && let Err(error) = socket::connect(addresses, endpoint.port).await
+        {
+            return failed(&error);
+        }
+        let attempt = match SO_FAR.scope(so_far.clone(), self.send()).await {
+            Ok(response) => self.judge(response, so_far).await,
+            Err(attempt) => *attempt,
+        };
+        self.was_refused.store(!attempt.reached_server, Ordering::Relaxed);
+        attempt
+    }
+
+    async fn send(&self) -> Result<Response, Box<Attempt>> {
+        let Settings { method, headers, expect, .. } = &*self.settings;
+        loop {
+            let tls = self.needs_tls.load(Ordering::Relaxed);
+            let client = self.settings.client(self.loopback.is_some(), tls);
+            let client = client.map_err(|error| Attempt::unknown(failed(error).last))?;
+            let request = client.request(method.clone(), self.url.clone()).headers(headers.clone());
+            let response = request.send().await.map_err(|error| failed(&error.without_url()))?;
+            let was_held_back = response.status().is_redirection()
+                && response.headers().contains_key(LOCATION)
+                && !expect.status.contains(&response.status().as_u16());
+            if tls || !was_held_back {
+                return Ok(response);
+            }
+            self.needs_tls.store(true, Ordering::Relaxed);
+        }
+    }
+
+    async fn judge(&self, mut response: Response, so_far: &watch::Sender<Last>) -> Attempt {
+        let Expect { status: wanted, json_match: paths, .. } = &self.settings.expect;
+        let status = response.status().as_u16();
+        let status_fits =
+            wanted.contains(&status) || wanted.is_empty() && response.status().is_success();
+        let compares_body = status_fits && !paths.is_empty();
+        let seen = |body: &[u8], mismatch| Last {
+            status: Some(status),
+            body_preview: Some(preview(body)),
+            mismatch,
+            ..Last::default()
+        };
+        let limit = if compares_body { MAX_JSON_BYTES } else { PREVIEW_BYTES };
+        let mut body = Vec::new();
+        let mut shown = 0;
+        let reading = async {
+            while body.len() <= limit {
+                if shown <= PREVIEW_BYTES {
+                    so_far.send_replace(seen(&body, Some("the body has not ended".into())));
+                    shown = body.len();
+                }
+                let Some(chunk) = response.chunk().await? else { break };
+                body.extend_from_slice(&chunk);
+            }
+            Ok::<_, reqwest::Error>(())
+        };
+        if !compares_body {
+            let patience = if status_fits { BODY_WHEN_READY } else { BODY_WHEN_NOT_READY };
+            let _ = timeout(patience, reading).await;
+            return Attempt::new(status_fits, seen(&body, None));
+        }
+        let mismatch = match reading.await {
+            Err(error) => Some(format!("the body broke off: {}", root_cause(&error))),
+            Ok(()) if body.len() > limit => Some("the body is over the limit of 16 MiB".into()),
+            Ok(()) => json_match::mismatch(&body, paths),
+        };
+        Attempt::new(mismatch.is_none(), seen(&body, mismatch))
+    }
+}
+
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    error.source().map_or(error, root_cause)
+}
+
+/// The outer errors only say that a request failed. The innermost says why.
+fn failed(error: &(dyn Error + 'static)) -> Attempt {
+    let cause = root_cause(error);
+    let system = cause.downcast_ref::<io::Error>();
+    let text = system.map_or_else(|| cause.to_string(), socket::describe);
+    let is_hidden = system.is_some_and(socket::hides_the_target);
+    Attempt {
+        verdict: if is_hidden { Verdict::Unknown } else { Verdict::NotReady },
+        last: failure(text),
+        reached_server: system.is_none_or(|it| it.kind() != io::ErrorKind::ConnectionRefused),
+    }
+}
+
+tokio::task_local! {
+    /// Lets the resolver, which all requests share, tell an attempt what it is waiting for.
+    static SO_FAR: watch::Sender<Last>;
+}
+
+struct Resolver;
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let say = |last| SO_FAR.try_with(|so_far| so_far.send_replace(last));
+            let before = say(failure(socket::LOOKUP_PENDING));
+            let addresses = socket::resolve(name.as_str()).await?;
+            let _ = before.map(say);
+            Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
+        })
+    }
+}
