@@ -1,6 +1,7 @@
 //! The `heeler` binary: wiring and rendering only.
 
 mod cli;
+mod doctor;
 mod duration;
 mod error;
 mod hook_chain;

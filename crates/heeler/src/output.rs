@@ -30,6 +30,13 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
     stdout.flush()
 }
 
+/// A path with `~` for the home folder, safe to show.
+pub(crate) fn short_path(path: &std::path::Path, home: &std::path::Path) -> String {
+    let short =
+        path.strip_prefix(home).map_or(path.into(), |rest| std::path::Path::new("~").join(rest));
+    clean_text(&short.to_string_lossy(), MESSAGE_CHARS)
+}
+
 pub(crate) fn warn(message: &str) {
     let message = clean_text(message, MESSAGE_CHARS);
     let _ = writeln!(anstream::stderr(), "{YELLOW}warning:{YELLOW:#} {message}");

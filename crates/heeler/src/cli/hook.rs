@@ -1,10 +1,12 @@
 use std::io::{self, Read, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::ErrorKind;
 use heeler_hook::Failure;
 use heeler_model::Provider;
+use heeler_setup::{Hosts, Part};
 use heeler_state::Dirs;
 
 use crate::error::Result;
@@ -26,6 +28,10 @@ pub(super) struct Args {
     /// Also apply the guard and the custom rules
     #[arg(long)]
     guard: bool,
+
+    /// Do nothing where Claude Code's settings run the same hook
+    #[arg(long, hide = true)]
+    from_plugin: bool,
 }
 
 /// Runs `heeler hook …` before the whole command line is built, which an agent would wait for
@@ -49,6 +55,7 @@ pub(super) fn run(args: Args, _json: bool) -> Result<ExitCode> {
         Ok(size) if size as u64 > MAX_PAYLOAD_BYTES => {
             fail(args.provider, "its input was larger than the limit of 64 MiB");
         }
+        Ok(_) if args.from_plugin && settings_run_it() => {}
         Ok(_) => {
             if let Some(answer) = hook_chain::handle(args.provider, &payload, args.guard) {
                 let _ = writeln!(io::stdout().lock(), "{answer}");
@@ -56,6 +63,13 @@ pub(super) fn run(args: Args, _json: bool) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn settings_run_it() -> bool {
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    Dirs::from_env().is_ok_and(|dirs| {
+        Hosts::from_env(dirs).claude_settings_run(Part::Hooks, project.as_deref())
+    })
 }
 
 fn fail(provider: Provider, cause: &str) {

@@ -1,9 +1,14 @@
 //! The command line. Each command has one file, with its `Args` and its `run`.
 
+mod claude_plugin_mcp;
 mod completions;
+mod doctor;
 mod hook;
 mod monitor;
 mod wait;
+mod hooks;
+mod install;
+mod uninstall;
 
 use std::process::ExitCode;
 
@@ -30,7 +35,13 @@ struct Cli {
 enum Command {
     Wait(wait::Args),
     Monitor(monitor::Args),
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Doctor(doctor::Args),
+    Hooks(hooks::Args),
     Hook(hook::Args),
+    #[command(hide = true)]
+    ClaudePluginMcp,
     Completions(completions::Args),
 }
 
@@ -57,7 +68,12 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
     match command {
         Command::Wait(args) => wait::run(args, json),
         Command::Monitor(args) => monitor::run(args, json),
+        Command::Install(args) => install::run(args, json),
+        Command::Uninstall(args) => uninstall::run(args, json),
+        Command::Doctor(args) => doctor::run(args, json),
+        Command::Hooks(args) => hooks::run(args, json),
         Command::Hook(args) => hook::run(args, json),
+        Command::ClaudePluginMcp => claude_plugin_mcp::run(),
         Command::Completions(args) => completions::run(args, json),
     }
 }

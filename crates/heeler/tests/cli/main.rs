@@ -1,3 +1,8 @@
 //! Tests of the built binary that need no agent. One file to a topic.
 
+#![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
+
+mod doctor;
+mod hook;
+mod install;
 mod usage;

@@ -1,0 +1,133 @@
+//! The checks that concern heeler itself, and no one runtime.
+
+use std::path::Path;
+
+use heeler_hook::Failure;
+use heeler_model::Provider;
+use heeler_state::{Dirs, Settings, private};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::duration;
+
+pub(super) const ALL: &[fn(&Context) -> Vec<Check>] = &[
+    settings_files,
+    state_folder,
+    hook_failures,
+    // The guard's own check.
+
+    // The custom rules' own check.
+];
+
+/// A hook's failure is reported for this long.
+const FAILURE_SHOWN: std::time::Duration = std::time::Duration::from_secs(24 * 3600);
+
+pub(super) struct Context<'a> {
+    pub(super) dirs: &'a Dirs,
+    /// Those in force here, without any file that is invalid.
+    pub(super) settings: &'a Settings,
+    /// The working directory.
+    pub(super) folder: &'a Path,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Verdict {
+    Ok,
+    /// It works only in part.
+    Impaired,
+    Invalid,
+}
+
+#[derive(Serialize)]
+pub(super) struct Check {
+    pub(super) name: &'static str,
+    pub(super) status: Verdict,
+    pub(super) detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fix: Option<String>,
+}
+
+impl Check {
+    pub(super) fn ok(name: &'static str, detail: impl ToString) -> Self {
+        Self { name, status: Verdict::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    pub(super) fn fault(
+        name: &'static str,
+        status: Verdict,
+        detail: impl ToString,
+        fix: impl ToString,
+    ) -> Self {
+        Self { name, status, detail: detail.to_string(), fix: Some(fix.to_string()) }
+    }
+}
+
+fn settings_files(context: &Context) -> Vec<Check> {
+    let user = Settings::of_user(context.dirs);
+    let project = user.as_ref().unwrap_or(context.settings).in_project(context.folder);
+    let faults = [
+        (user.as_ref().err(), "correct that file: until then the guard is off"),
+        (project.as_ref().err(), "correct that file: until then your own settings apply"),
+    ];
+    let mut checks: Vec<Check> = faults
+        .into_iter()
+        .filter_map(|(error, fix)| Some(Check::fault("settings", Verdict::Invalid, error?, fix)))
+        .collect();
+    if checks.is_empty() {
+        let file = &context.dirs.settings_file;
+        let absent = if file.exists() { "" } else { " (not there: the defaults apply)" };
+        checks.push(Check::ok("settings", format!("{}{absent}", file.display())));
+    }
+    checks
+}
+
+/// A full disk also keeps a hook from leaving its trace, so this tries a write of its own.
+fn state_folder(context: &Context) -> Vec<Check> {
+    let state = &context.dirs.state;
+    let probe = state.join(format!("doctor-{}.probe", std::process::id()));
+    let written = private::create_dir(state)
+        .and_then(|()| private::replace(&probe, &[0; 4096]))
+        .and_then(|()| std::fs::remove_file(&probe));
+    vec![match written {
+        Ok(()) => Check::ok("state", state.display()),
+        Err(error) => Check::fault(
+            "state",
+            Verdict::Impaired,
+            format!(
+                "{} takes no writes, so hooks and the guard cannot work: {error}",
+                state.display()
+            ),
+            "free some space, or correct the folder's owner and mode",
+        ),
+    }]
+}
+
+fn hook_failures(context: &Context) -> Vec<Check> {
+    let recent = |provider: Provider| {
+        let failure = Failure::latest(context.dirs, provider)?;
+        let age = Timestamp::now().duration_since(failure.at).unsigned_abs();
+        let (host, ago, trace) =
+            (provider.title(), duration::brief(age), Failure::path(context.dirs, provider));
+        (age < FAILURE_SHOWN).then(|| {
+            Check::fault(
+                "hook",
+                Verdict::Impaired,
+                format!(
+                    "{ago} ago a hook of {host} failed, which the guard depends on: {}",
+                    failure.message
+                ),
+                format!(
+                    "remove the cause; this notice goes after a day, or with {}",
+                    trace.display()
+                ),
+            )
+        })
+    };
+    let failures: Vec<Check> = Provider::RUNTIMES.into_iter().filter_map(recent).collect();
+    if failures.is_empty() {
+        vec![Check::ok("hook", "no failure in the last day")]
+    } else {
+        failures
+    }
+}

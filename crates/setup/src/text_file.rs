@@ -1,0 +1,108 @@
+//! Reads and replaces a file that belongs to the user.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use heeler_state::private;
+
+const MAX_BYTES: u64 = 64 << 20;
+const MAX_LINKS: usize = 40;
+/// Claude Code takes over a lock that has not been touched for this long.
+const STALE_LOCK: Duration = Duration::from_secs(10);
+pub(crate) const BOM: &str = "\u{feff}";
+
+/// `None` when there is no such file.
+pub(crate) fn read(path: &Path) -> io::Result<Option<String>> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
+        Ok(metadata) if metadata.len() > MAX_BYTES => {
+            Err(io::Error::other("it is larger than the limit of 64 MiB"))
+        }
+        Ok(_) => {
+            let mut text = String::new();
+            File::open(path)?.take(MAX_BYTES).read_to_string(&mut text)?;
+            Ok(Some(text))
+        }
+    }
+}
+
+/// Runs `edit` on the text without its BOM and with plain line ends, and puts both back.
+pub(crate) fn edit_plain<E>(
+    text: &str,
+    edit: impl FnOnce(&str) -> Result<String, E>,
+) -> Result<String, E> {
+    let (bom, body) = text.strip_prefix(BOM).map_or(("", text), |body| (BOM, body));
+    let is_crlf = body.contains('\n') && body.matches('\n').count() == body.matches("\r\n").count();
+    let edited = match is_crlf {
+        true => edit(&body.replace("\r\n", "\n"))?.replace('\n', "\r\n"),
+        false => edit(body)?,
+    };
+    Ok(format!("{bom}{edited}"))
+}
+
+/// Renaming over a file would get round its being read-only.
+pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.permissions().readonly() => {
+            Err(io::Error::other("it is read-only"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Replaces the file in one step. A symlink stays one, and the mode and owner are kept.
+pub(crate) fn write(path: &Path, text: &str) -> io::Result<()> {
+    let mut target = path.to_owned();
+    // Unlike `canonicalize`, this also follows a link whose target does not exist yet.
+    for _ in 0..MAX_LINKS {
+        let Ok(link) = fs::read_link(&target) else { break };
+        target = target.with_file_name("").join(link);
+    }
+    let folder = target.parent().unwrap_or(Path::new("."));
+    private::create_dir(folder)?;
+    let mut file = tempfile::Builder::new().prefix(".heeler-").tempfile_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    if let Ok(old) = fs::metadata(&target) {
+        // Only root can give a file away, and only root needs to.
+        let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(&target)?;
+    Ok(())
+}
+
+/// The lock that a running Claude Code takes to change `.claude.json`: a folder beside it.
+pub(crate) struct FolderLock(PathBuf);
+
+impl FolderLock {
+    pub(crate) fn take(file: &Path) -> io::Result<Self> {
+        let lock = file.with_added_extension("lock");
+        private::create_dir(file.parent().unwrap_or(Path::new(".")))?;
+        let started = Instant::now();
+        loop {
+            match fs::create_dir(&lock) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                taken => return taken.map(|()| Self(lock)),
+            }
+            let touched = lock.metadata().and_then(|metadata| metadata.modified());
+            if touched.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > STALE_LOCK)) {
+                fs::remove_dir(&lock)?;
+            } else if started.elapsed() > STALE_LOCK * 2 {
+                return Err(io::Error::other(format!("{} is still held", lock.display())));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+}
