@@ -4,11 +4,11 @@ mod claude_plugin_mcp;
 mod completions;
 mod doctor;
 mod hook;
-mod monitor;
-mod wait;
 mod hooks;
 mod install;
+mod monitor;
 mod uninstall;
+mod wait;
 
 use std::process::ExitCode;
 
