@@ -1,0 +1,20 @@
+//! The suites, in the order of the page.
+
+mod discover;
+
+use crate::Bench;
+use crate::table::Table;
+
+pub(crate) struct Suite {
+    /// What the command line calls it.
+    pub(crate) name: &'static str,
+    pub(crate) title: &'static str,
+    /// How the figures are taken, in Markdown.
+    pub(crate) method: &'static str,
+    pub(crate) run: fn(&Bench, &mut Table),
+}
+
+pub(crate) const SUITES: &[Suite] = &[
+    // One to a line.
+    discover::SUITE,
+];
