@@ -6,6 +6,8 @@ mod duration;
 mod error;
 mod hook_chain;
 mod output;
+mod session_table;
+mod session_words;
 
 use std::process::ExitCode;
 

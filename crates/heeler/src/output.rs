@@ -34,7 +34,7 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
 pub(crate) fn short_path(path: &std::path::Path, home: &std::path::Path) -> String {
     let short =
         path.strip_prefix(home).map_or(path.into(), |rest| std::path::Path::new("~").join(rest));
-    clean_text(&short.to_string_lossy(), MESSAGE_CHARS)
+    heeler_model::text::clean_line(&short.to_string_lossy(), MESSAGE_CHARS)
 }
 
 pub(crate) fn warn(message: &str) {

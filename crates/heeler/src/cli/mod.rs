@@ -3,6 +3,7 @@
 mod claude_plugin_mcp;
 mod completions;
 mod doctor;
+mod discover;
 mod hook;
 mod hooks;
 mod install;
@@ -24,7 +25,7 @@ use crate::output;
 #[command(name = "heeler", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 
     /// Print JSON
     #[arg(long, global = true)]
@@ -33,6 +34,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Discover(discover::Args),
     Wait(wait::Args),
     Monitor(monitor::Args),
     Install(install::Args),
@@ -65,7 +67,8 @@ pub(crate) fn run() -> ExitCode {
 }
 
 fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
-    match command {
+    match command.unwrap_or_else(|| Command::Discover(discover::Args::default())) {
+        Command::Discover(args) => discover::run(args, json),
         Command::Wait(args) => wait::run(args, json),
         Command::Monitor(args) => monitor::run(args, json),
         Command::Install(args) => install::run(args, json),

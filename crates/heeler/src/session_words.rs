@@ -1,0 +1,112 @@
+//! A session in a person's words. Everything returned here is safe to show on a terminal.
+
+use heeler_model::text::clean_line;
+use heeler_model::{DIALOG_OPEN, Location, Reason, Session, Status, TurnOutcome};
+use jiff::Timestamp;
+
+use crate::duration;
+
+const CHARS: usize = 200;
+
+pub(crate) fn name(session: &Session) -> String {
+    clean_line(session.name.as_ref().unwrap_or(&session.session_id), CHARS)
+}
+
+/// A `?` marks what was inferred.
+pub(crate) fn state(session: &Session) -> String {
+    let word = match (session.status, session.last_turn) {
+        (Status::WaitingInput, _) if session.has_inferred_question() => "asked?",
+        (Status::WaitingInput, _) if session.input_request_kind.as_deref() == Some(DIALOG_OPEN) => "dialog",
+        (Status::WaitingInput, _) => "WAITING",
+        (Status::Active, _) => "working",
+        (Status::RunningTool, _) => "running",
+        (Status::Idle, Some(TurnOutcome::Error)) => "FAILED",
+        (Status::Idle, Some(TurnOutcome::RateLimited)) => "LIMITED",
+        (Status::Idle, Some(TurnOutcome::Interrupted)) => "interrupted",
+        (Status::Idle, _) => "idle",
+        (Status::Exited, _) => return "exited".into(),
+        (Status::Unavailable, _) if session.live => return "unavailable".into(),
+        (Status::Unavailable, _) => "unavailable",
+    };
+    if session.status_is_current { word.into() } else { format!("{} (stale)", word.to_lowercase()) }
+}
+
+pub(crate) fn time_in_state(session: &Session, now: Timestamp) -> String {
+    let elapsed = |since| now.duration_since(since).try_into().unwrap_or_default();
+    session.status_updated_at.map(|since| duration::brief(elapsed(since))).unwrap_or_default()
+}
+
+/// What it asks, runs or last said.
+pub(crate) fn detail(session: &Session) -> String {
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let text = match (session.status, &session.tool) {
+        (Status::WaitingInput, _) => {
+            (session.input_request_subject.clone().or(session.input_request_kind.clone())).unwrap_or_default()
+        }
+        (Status::RunningTool, Some(tool)) => {
+            let call = session.tool_detail.as_ref().map_or(tool.clone(), |it| format!("{tool}: {it}"));
+            match session.input_request_visibility {
+                heeler_model::Visibility::Unavailable if session.live => format!("(or awaiting approval) {call}"),
+                _ => call,
+            }
+        }
+        (Status::Active | Status::RunningTool, _) if session.subagents.is_empty() => String::new(),
+        (Status::Active | Status::RunningTool, _) => counted(session.subagents.len(), "sub-agent"),
+        (Status::Idle, _) if !session.background.is_empty() && !session.needs_person() => {
+            counted(session.background.len(), "background task")
+        }
+        (Status::Idle, _) => match (session.last_turn, &session.last_reply) {
+            (Some(TurnOutcome::Interrupted), _) => String::new(),
+            (_, Some(reply)) => reply.clone(),
+            (None, None) if session.tokens.is_none() => "no prompt yet".into(),
+            (_, None) => String::new(),
+        },
+        (Status::Exited, _) => String::new(),
+        (Status::Unavailable, _) => session.reason.map(reason).unwrap_or_default().into(),
+    };
+    clean_line(&text, CHARS)
+}
+
+pub(crate) fn reason(reason: Reason) -> &'static str {
+    match reason {
+        Reason::ContactLost => "contact with it was lost",
+        Reason::SourceUnreadable => "its records cannot be read",
+        Reason::StatusUnrecognised => "it reports a status that heeler does not know",
+        Reason::ProviderLimited => "it does not show its status",
+    }
+}
+
+/// Its tmux pane or terminal. A `?` marks a guess.
+pub(crate) fn place(session: &Session) -> String {
+    match (&session.location, session.location_candidates.as_slice()) {
+        (Some(location), _) => terminal(location),
+        (None, []) => "-".into(),
+        (None, [only]) => format!("maybe {}", terminal(only).trim_end_matches('?')),
+        (None, candidates) => format!("one of {}", candidates.len()),
+    }
+}
+
+pub(crate) fn terminal(location: &Location) -> String {
+    let name = match (&location.tmux, &location.tty) {
+        (Some(pane), _) => &pane.target,
+        (None, tty) => tty.as_deref().unwrap_or_default().trim_start_matches("/dev/"),
+    };
+    clean_line(name, CHARS) + if location.inferred { "?" } else { "" }
+}
+
+/// `1 waiting, 3 working`. It holds no text from a session, so a status bar can show it as it is.
+pub(crate) fn summary(sessions: &[Session]) -> String {
+    const GROUPS: [(&str, &[u8]); 6] = [
+        ("waiting", &[0]),
+        ("failed", &[1]),
+        ("asked", &[2]),
+        ("working", &[4]),
+        ("idle", &[3, 5]),
+        ("unknown", &[6]),
+    ];
+    let counted = GROUPS.iter().filter_map(|(word, urgencies)| {
+        let count = sessions.iter().filter(|it| urgencies.contains(&it.urgency())).count();
+        (count > 0).then(|| format!("{count} {word}"))
+    });
+    counted.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,165 @@
+//! What each runtime's adapter does, and what it is given to do it with.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use heeler_model::{Problem, ProcessId, Session, SessionState};
+use heeler_process::Terminals;
+use heeler_state::{Dirs, Health, Jobs, Reported, SessionFolder, Stored};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{Options, file, git};
+
+/// Keeps the sessions of one runtime's folder up to date.
+pub(crate) trait Adapter: Send {
+    /// Reads again whatever `changes` may have touched, and whatever is due.
+    fn refresh(&mut self, changes: &Changes, scene: &mut Scene);
+
+    fn sessions(&self) -> Vec<&Session>;
+
+    fn problems(&self) -> Vec<Problem>;
+
+    /// Adds the folders whose changes it needs to hear of. They need not exist.
+    fn add_folders(&self, folders: &mut BTreeSet<PathBuf>);
+
+    /// When it needs a refresh even if nothing is heard.
+    fn look_again_at(&self) -> Option<Timestamp>;
+}
+
+/// What has happened since the last refresh.
+#[derive(Debug, Default)]
+pub(crate) struct Changes {
+    /// Nothing is known, so everything must be read.
+    pub(crate) everything: bool,
+    pub(crate) paths: Vec<PathBuf>,
+    pub(crate) exited: Vec<ProcessId>,
+}
+
+impl Changes {
+    pub(crate) fn everything() -> Self {
+        Self { everything: true, ..Self::default() }
+    }
+
+    /// Whether the path itself, or a folder above it, changed.
+    pub(crate) fn includes(&self, path: &Path) -> bool {
+        self.everything || self.paths.iter().any(|changed| is_within(path, changed))
+    }
+
+    /// Whether anything in or above the folder changed.
+    pub(crate) fn touches(&self, folder: &Path) -> bool {
+        self.includes(folder) || self.paths.iter().any(|changed| is_within(changed, folder))
+    }
+
+    /// Every file of a session has the session's id in its path.
+    pub(crate) fn mentions(&self, id: &str) -> bool {
+        self.paths.iter().any(|path| path.to_str().is_some_and(|path| path.contains(id)))
+    }
+}
+
+/// `Path::starts_with` for paths that heeler built. That one parses both, which is too slow
+/// to do for each session at each change.
+fn is_within(path: &Path, folder: &Path) -> bool {
+    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(folder.as_os_str().as_encoded_bytes());
+    rest.is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
+}
+
+/// Tells a follower that a source with its own connection has news about this path.
+pub(crate) type Signal = Arc<dyn Fn(PathBuf) + Send + Sync>;
+
+/// What all adapters share.
+pub(crate) struct Scene {
+    pub(crate) dirs: Dirs,
+    pub(crate) options: Options,
+    pub(crate) terminals: Terminals,
+    /// Absent for a single look.
+    pub(crate) signal: Option<Signal>,
+    /// The branch of each working directory, for the length of one refresh.
+    pub(crate) branches: HashMap<String, Option<String>>,
+}
+
+impl Scene {
+    pub(crate) fn is_following(&self) -> bool {
+        self.signal.is_some()
+    }
+
+    /// What hooks or the plugin reported from the process that runs the session now.
+    pub(crate) fn reported(
+        &self,
+        session: &Session,
+        problems: &mut Vec<Problem>,
+    ) -> Option<SessionState> {
+        let reported: Reported = read(&self.folder(session)?, session, problems)?;
+        let started = heeler_process::started_at(session.process()?);
+        let is_of_this_process = reported.host == session.process()
+            || (reported.host.is_none() && reported.state.last_activity_at >= started);
+        is_of_this_process.then_some(reported.state)
+    }
+
+    /// Adds what is known from outside the runtime: the branch, heeler's jobs, the guard's score.
+    pub(crate) fn complete(&mut self, session: &mut Session, problems: &mut Vec<Problem>) {
+        if let Some(cwd) = &session.cwd {
+            let branch = self.branches.entry(cwd.clone());
+            let branch = branch.or_insert_with(|| git::branch(Path::new(cwd)));
+            session.branch = branch.clone().or(session.branch.take());
+            session.name.get_or_insert_with(|| {
+                heeler_model::text::clean_line(file::name(Path::new(cwd)), 200)
+            });
+        }
+        let Some(folder) = self.folder(session) else { return };
+        if let Some(Jobs { jobs }) = read(&folder, session, problems) {
+            let running = jobs.into_iter().filter(|job| heeler_process::is_alive(job.owner));
+            session.background.extend(running.map(|job| job.task));
+        }
+        if let Some(Health { score, findings }) = read(&folder, session, problems) {
+            (session.score, session.findings) = (Some(score), findings);
+        }
+    }
+
+    fn folder(&self, session: &Session) -> Option<SessionFolder> {
+        SessionFolder::new(&self.dirs, session.provider, &session.session_id)
+            .filter(|folder| folder.path().is_dir())
+    }
+}
+
+fn read<T: Stored>(
+    folder: &SessionFolder,
+    session: &Session,
+    problems: &mut Vec<Problem>,
+) -> Option<T> {
+    folder.read().unwrap_or_else(|error| {
+        problems.push(Problem::new(session.provider, folder.path().join(T::FILE), error));
+        None
+    })
+}
+
+/// Marks a session whose process is gone and whose files remain. Its status is history.
+pub(crate) fn mark_stale(session: &mut Session) {
+    session.live = false;
+    session.status_is_current = false;
+    session.input_request_visibility = heeler_model::Visibility::Unavailable;
+    session.subagents.clear();
+    session.background.clear();
+}
+
+/// Looks again shortly after a change, for sources that announce a write before it can be
+/// seen: a lock that is taken after its file is made, or a database's commit.
+#[derive(Debug, Default)]
+pub(crate) struct Echoes(Vec<Timestamp>);
+
+impl Echoes {
+    pub(crate) fn start(&mut self) {
+        let after = |millis| Timestamp::now().checked_add(SignedDuration::from_millis(millis)).ok();
+        self.0 = [1500, 250, 30].into_iter().filter_map(after).collect();
+    }
+
+    pub(crate) fn next(&self) -> Option<Timestamp> {
+        self.0.last().copied()
+    }
+
+    pub(crate) fn take_due(&mut self) -> bool {
+        let (now, before) = (Timestamp::now(), self.0.len());
+        self.0.retain(|at| *at > now);
+        self.0.len() < before
+    }
+}

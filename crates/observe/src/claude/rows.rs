@@ -1,0 +1,127 @@
+//! The fields that heeler reads from a transcript's rows.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::jsonl::{Text, TextOr};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Row<'a> {
+    #[serde(rename = "type", borrow)]
+    pub(super) kind: Cow<'a, str>,
+    pub(super) subtype: Option<&'a str>,
+    pub(super) timestamp: Option<&'a str>,
+    #[serde(borrow)]
+    pub(super) cwd: Cow<'a, str>,
+    pub(super) version: Option<&'a str>,
+    pub(super) git_branch: Option<String>,
+    pub(super) ai_title: Option<String>,
+    pub(super) custom_title: Option<String>,
+    pub(super) is_sidechain: bool,
+    pub(super) agent_id: Option<&'a str>,
+    pub(super) is_meta: bool,
+    pub(super) is_compact_summary: bool,
+    pub(super) is_api_error_message: bool,
+    pub(super) api_error_status: Option<u16>,
+    /// A word on an assistant's row, and an object on a retry's.
+    pub(super) error: Value,
+    pub(super) origin: Option<Origin>,
+    #[serde(borrow)]
+    pub(super) message: Option<Message<'a>>,
+    #[serde(borrow)]
+    pub(super) attachment: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub(super) tool_use_result: Option<&'a RawValue>,
+    pub(super) tool_denial_kind: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Origin {
+    pub(super) kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Message<'a> {
+    pub(super) id: Option<&'a str>,
+    pub(super) model: Option<&'a str>,
+    pub(super) stop_reason: Option<&'a str>,
+    pub(super) usage: Option<Usage>,
+    #[serde(borrow)]
+    pub(super) content: Option<TextOr<Block<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Block<'a> {
+    #[serde(rename = "type")]
+    pub(super) kind: &'a str,
+    pub(super) text: String,
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) input: Value,
+    pub(super) tool_use_id: String,
+    pub(super) is_error: Option<bool>,
+    /// Its shape depends on `kind`.
+    #[serde(borrow)]
+    pub(super) content: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Usage {
+    pub(super) input_tokens: Option<u64>,
+    pub(super) output_tokens: Option<u64>,
+    pub(super) cache_read_input_tokens: Option<u64>,
+    pub(super) cache_creation_input_tokens: Option<u64>,
+}
+
+/// Input that joined a turn while it ran.
+#[derive(Deserialize)]
+pub(super) struct QueuedCommand {
+    #[serde(rename = "type")]
+    pub(super) kind: String,
+    pub(super) prompt: Text,
+    pub(super) origin: Option<Origin>,
+}
+
+/// What a call that starts other work says about it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Launch {
+    pub(super) status: Option<String>,
+    pub(super) agent_id: Option<String>,
+    pub(super) agent_type: Option<String>,
+    pub(super) total_tokens: Option<u64>,
+    pub(super) total_tool_use_count: Option<u64>,
+    pub(super) content: Option<Text>,
+    pub(super) background_task_id: Option<String>,
+    pub(super) task_id: Option<String>,
+}
+
+/// Tells, from how a line begins, that it holds nothing that heeler reads. Such rows carry
+/// whole API requests, and are most of a transcript's bytes.
+pub(super) fn is_irrelevant(line: &str) -> bool {
+    const READ: [&str; 6] =
+        ["user", "assistant", "system", "attachment", "ai-title", "custom-title"];
+    let head = &line[..line.floor_char_boundary(200)];
+    let word_after = |opening: &str| Some(head.split_once(opening)?.1.split_once('"')?.0);
+    if head.starts_with(r#"{"type":""#) {
+        word_after(r#"{"type":""#).is_some_and(|kind| !READ.contains(&kind))
+    } else {
+        word_after(r#","attachment":{"type":""#).is_some_and(|kind| kind != "queued_command")
+    }
+}
+
+/// Whether a line that does not fit [`Row`] is valid, and of a type that heeler does not read.
+pub(super) fn is_of_other_type(line: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Typed {
+        r#type: String,
+    }
+    serde_json::from_str(line).is_ok_and(|row: Typed| !["user", "assistant"].contains(&&*row.r#type))
+}

@@ -1,0 +1,107 @@
+//! One Codex thread, from its writer lock, its rollout and the daemon's word.
+
+use std::path::{Path, PathBuf};
+
+use heeler_model::{OpenTool, Problem, Provider, SessionState};
+use heeler_process::Process;
+use jiff::Timestamp;
+
+use super::daemon::LoadedThread;
+use super::{Meta, Rollout, files};
+use crate::tail::Tail;
+
+#[derive(Debug, Default)]
+pub(super) struct Thread {
+    /// When its lock was made, which is when it was loaded.
+    pub(super) locked_at: Option<Timestamp>,
+    /// The process that holds its lock.
+    pub(super) host: Option<Process>,
+    pub(super) in_daemon: Option<LoadedThread>,
+    pub(super) meta: Option<Meta>,
+    pub(super) tail: Option<Tail<Rollout>>,
+    was_searched_for: bool,
+}
+
+impl Thread {
+    pub(super) fn is_live(&self) -> bool {
+        self.host.is_some() || self.in_daemon.is_some()
+    }
+
+    pub(super) fn read(&mut self, id: &str, home: &Path) {
+        if !self.tail.as_ref().is_some_and(Tail::exists) {
+            let path = match (&self.in_daemon, std::mem::replace(&mut self.was_searched_for, true)) {
+                (Some(loaded), _) => loaded.path.clone(),
+                (None, false) => files::find_rollout(home, id),
+                (None, true) => files::find_in(&files::day_folders(home, id), id),
+            };
+            self.tail = path.map(|path| Tail::new(path, Rollout::default()));
+        }
+        if let Some(tail) = &mut self.tail {
+            tail.read();
+            self.meta = self.meta.take().or_else(|| Meta::read(&tail.path).ok());
+        }
+    }
+
+    pub(super) fn folders(&self, id: &str, home: &Path) -> Vec<PathBuf> {
+        match self.tail.as_ref().and_then(|tail| tail.path.parent()) {
+            Some(folder) => vec![folder.to_owned()],
+            None => files::day_folders(home, id),
+        }
+    }
+
+    pub(super) fn problem(&self) -> Option<Problem> {
+        self.tail.as_ref()?.problem(Provider::Codex)
+    }
+
+    pub(super) fn state(&self) -> Option<&SessionState> {
+        self.tail.as_ref().map(|tail| &tail.state)
+    }
+
+    pub(super) fn open_tool(&self) -> Option<&OpenTool> {
+        self.state()?.open_tools().next()
+    }
+
+    /// Whether a call of this thread could be waiting for a person's approval.
+    pub(super) fn can_ask_person(&self) -> bool {
+        self.tail.as_ref().is_none_or(|tail| tail.translator.approvals.can_reach_person())
+    }
+
+    pub(super) fn is_internal(&self) -> bool {
+        let says_so = |loaded: &LoadedThread| {
+            loaded.ephemeral || files::is_internal_source(loaded.thread_source.as_deref())
+        };
+        self.in_daemon.as_ref().is_some_and(says_so) || self.meta.as_ref().is_some_and(Meta::is_internal)
+    }
+
+    pub(super) fn parent(&self) -> Option<&str> {
+        let loaded = self.in_daemon.as_ref().and_then(|it| it.parent_thread_id.as_deref());
+        loaded.or_else(|| self.meta.as_ref()?.parent())
+    }
+
+    /// The thread at the top of this one's tree. `None` if this is it.
+    pub(super) fn root(&self, id: &str) -> Option<&str> {
+        let loaded = self.in_daemon.as_ref().and_then(|it| it.session_id.as_deref());
+        // A forked conversation has a `session_id` of another thread, and no parent.
+        let parent = self.parent()?;
+        loaded.filter(|root| *root != id).or_else(|| self.meta.as_ref()?.root()).or(Some(parent))
+    }
+
+    /// The daemon's flag for a wait on the person.
+    pub(super) fn waiting_flag(&self) -> Option<&str> {
+        let flags = &self.in_daemon.as_ref()?.status.active_flags;
+        flags.iter().map(String::as_str).find(|flag| flag.starts_with("waitingOn"))
+    }
+
+    pub(super) fn is_in_turn(&self) -> bool {
+        match &self.in_daemon {
+            Some(loaded) => loaded.status.kind == "active",
+            None => self.is_live() && self.state().is_some_and(|state| state.in_turn() && self.is_recent(state)),
+        }
+    }
+
+    /// A turn that was left open by a process that was killed is not this process's turn.
+    pub(super) fn is_recent(&self, state: &SessionState) -> bool {
+        let started = self.host.as_ref().and_then(|host| heeler_process::started_at(host.id));
+        state.last_activity_at >= started || self.tail.as_ref().is_some_and(|tail| crate::file::modified(&tail.path) >= started)
+    }
+}

@@ -1,0 +1,198 @@
+//! Follows every session as it changes, driven by file and process notifications.
+
+mod announcer;
+mod watches;
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use announcer::Announcer;
+use heeler_model::{ProcessId, Session, Snapshot};
+use heeler_process::ExitWatcher;
+use jiff::Timestamp;
+use watches::Watches;
+
+use crate::adapter::Changes;
+use crate::observer::{self, Observer};
+use crate::{Options, Sources};
+
+/// The safety net, for what no notification reports.
+const RESCAN: Duration = Duration::from_secs(30);
+/// For when the system has run out of watches or descriptors.
+const BLIND_RESCAN: Duration = Duration::from_secs(1);
+/// Past this many unread notices, one look at everything is cheaper.
+const MAX_NOTICES: usize = 4096;
+
+enum Notice {
+    File(PathBuf),
+    /// News from a source that has its own connection.
+    Source(PathBuf),
+    Exit(ProcessId),
+    Overflow,
+}
+
+/// Sends notices without ever making the sender wait.
+#[derive(Clone)]
+struct Outbox {
+    notices: SyncSender<Notice>,
+    has_overflowed: Arc<AtomicBool>,
+}
+
+impl Outbox {
+    fn send(&self, notice: Notice) {
+        if let Err(TrySendError::Full(_)) = self.notices.try_send(notice) {
+            self.has_overflowed.store(true, Ordering::Release);
+        }
+    }
+
+    fn send_event(&self, event: notify::Result<notify::Event>) {
+        match event {
+            Ok(event) if !event.need_rescan() => {
+                event.paths.into_iter().for_each(|path| self.send(Notice::File(path)));
+            }
+            _ => self.send(Notice::Overflow),
+        }
+    }
+}
+
+pub struct Follower {
+    observer: Observer,
+    announcer: Announcer,
+    watches: Watches,
+    exits: ExitWatcher,
+    watched_processes: HashSet<ProcessId>,
+    misses_exits: bool,
+    notices: Receiver<Notice>,
+    has_overflowed: Arc<AtomicBool>,
+    rescanned_at: Instant,
+    /// The sessions were refreshed after the watches were last brought into line with them.
+    must_watch: bool,
+}
+
+impl Follower {
+    pub fn start(sources: Sources, options: Options) -> io::Result<Self> {
+        let (sender, notices) = mpsc::sync_channel(MAX_NOTICES);
+        let outbox = Outbox { notices: sender, has_overflowed: Arc::default() };
+        let (for_files, for_exits, for_sources) = (outbox.clone(), outbox.clone(), outbox.clone());
+        let signal = Arc::new(move |path| for_sources.send(Notice::Source(path)));
+        let mut follower = Self {
+            observer: Observer::new(&sources, options, Some(signal)),
+            announcer: Announcer::default(),
+            watches: Watches::new(move |event| for_files.send_event(event)),
+            exits: ExitWatcher::start(move |process| for_exits.send(Notice::Exit(process)))?,
+            watched_processes: HashSet::new(),
+            misses_exits: false,
+            notices,
+            has_overflowed: outbox.has_overflowed,
+            rescanned_at: Instant::now(),
+            must_watch: true,
+        };
+        follower.refresh(&Changes::everything());
+        Ok(follower)
+    }
+
+    /// Every session as it was last announced, those that need a person first.
+    pub fn snapshot(&self) -> Snapshot {
+        let problems = self.observer.problems().chain(self.watches.problem().cloned());
+        observer::snapshot(self.announcer.sessions().cloned(), problems)
+    }
+
+    /// The problems alone, which is cheaper than a [`Follower::snapshot`].
+    pub fn problems(&self) -> Vec<heeler_model::Problem> {
+        let problems = self.observer.problems().chain(self.watches.problem().cloned());
+        observer::snapshot(std::iter::empty(), problems).problems
+    }
+
+    /// Waits for sessions to change, and returns those that did. It returns none when `timeout`
+    /// passes, or when only the problems changed.
+    ///
+    /// A session's last row has the status `Exited`. A new conversation in the same process has
+    /// a `previous_session_id`, and the old one gets no last row.
+    pub fn next(&mut self, timeout: Option<Duration>) -> Vec<Session> {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let problems = self.problems();
+        loop {
+            let mut changes = Changes { paths: self.watch(), ..Changes::default() };
+            let due_at = self.due_at();
+            if changes.paths.is_empty() && self.problems() == problems {
+                let until = deadline.map_or(due_at, |deadline| deadline.min(due_at));
+                let first = self.notices.recv_timeout(until.saturating_duration_since(Instant::now()));
+                self.gather(first.ok(), &mut changes);
+            }
+            changes.everything |= self.rescanned_at.elapsed() >= self.rescan_interval();
+            let has_news = changes.everything || !changes.paths.is_empty() || !changes.exited.is_empty();
+            let now = Instant::now();
+            let news = if has_news || now >= due_at { self.refresh(&changes) } else { Vec::new() };
+            if !news.is_empty() || deadline.is_some_and(|it| now >= it) || self.problems() != problems {
+                return news;
+            }
+        }
+    }
+
+    fn gather(&mut self, first: Option<Notice>, changes: &mut Changes) {
+        let mut paths = HashSet::new();
+        let mut has_overflowed = false;
+        for notice in first.into_iter().chain(self.notices.try_iter().take(MAX_NOTICES)) {
+            match notice {
+                Notice::File(path) if self.watches.hear(&path) => paths.extend([path]),
+                Notice::File(_) => {}
+                Notice::Source(path) => paths.extend([path]),
+                Notice::Exit(process) => changes.exited.push(process),
+                Notice::Overflow => has_overflowed = true,
+            }
+        }
+        changes.paths.extend(paths);
+        if has_overflowed | self.has_overflowed.swap(false, Ordering::Acquire) {
+            self.watches.forget(Path::new("/"));
+            changes.everything = true;
+        }
+    }
+
+    fn refresh(&mut self, changes: &Changes) -> Vec<Session> {
+        if changes.everything {
+            self.rescanned_at = Instant::now();
+            self.watches.check_again();
+        }
+        self.observer.refresh(changes);
+        self.must_watch = true;
+        let present = |session: &Session| self.observer.present(session);
+        self.announcer.update(self.observer.sessions(), present, Instant::now())
+    }
+
+    /// Runs after the news has gone out, so that it adds nothing to the delay.
+    fn watch(&mut self) -> Vec<PathBuf> {
+        if !std::mem::take(&mut self.must_watch) && !self.watches.is_outdated() {
+            return Vec::new();
+        }
+        let live = self.observer.sessions().filter(|session| session.live);
+        let processes: HashSet<ProcessId> = live.filter_map(Session::process).collect();
+        self.watched_processes.retain(|process| processes.contains(process) || heeler_process::is_alive(*process));
+        self.misses_exits = false;
+        for process in processes {
+            if self.watched_processes.insert(process) && self.exits.watch(process).is_err() {
+                self.watched_processes.remove(&process);
+                self.misses_exits = true;
+            }
+        }
+        self.watches.keep(self.observer.folders())
+    }
+
+    fn rescan_interval(&self) -> Duration {
+        if self.misses_exits || self.watches.problem().is_some() { BLIND_RESCAN } else { RESCAN }
+    }
+
+    fn due_at(&self) -> Instant {
+        let now = Instant::now();
+        let asked_for = self.observer.look_again_at().map(|at| {
+            now + Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default().min(RESCAN)
+        });
+        let outdated = self.watches.is_outdated().then_some(now);
+        let others = [asked_for, outdated, self.announcer.due_at].into_iter().flatten();
+        others.fold(self.rescanned_at + self.rescan_interval(), Ord::min)
+    }
+}

@@ -1,0 +1,101 @@
+//! Keeps a file watch on each wanted folder or, until that exists, on the nearest one above it.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+use heeler_model::Problem;
+use notify::{Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+pub(super) struct Watches {
+    /// An error when the system has no more to give.
+    watcher: notify::Result<RecommendedWatcher>,
+    wanted: BTreeSet<PathBuf>,
+    active: BTreeSet<PathBuf>,
+    /// A folder has come or gone, so the same wishes may need other watches.
+    is_outdated: bool,
+    refused: Option<Problem>,
+}
+
+impl Watches {
+    pub(super) fn new(handler: impl EventHandler) -> Self {
+        // Reading a database makes SQLite open, close and touch its files. Those must not count.
+        let kinds = EventKindMask::CORE - EventKindMask::MODIFY_META;
+        let watcher = RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds));
+        let refused = watcher.as_ref().err().map(refusal);
+        Self { watcher, wanted: BTreeSet::new(), active: BTreeSet::new(), is_outdated: false, refused }
+    }
+
+    /// Set while changes can be missed, so that only rescanning finds them.
+    pub(super) fn problem(&self) -> Option<&Problem> {
+        self.refused.as_ref()
+    }
+
+    /// Whether a change to this path matters. Notes it if it is a wanted folder, or above one.
+    pub(super) fn hear(&mut self, path: &Path) -> bool {
+        let mut from_here = self.wanted.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        if from_here.next().is_some_and(|wanted| wanted.starts_with(path)) {
+            self.forget(path);
+            return true;
+        }
+        let is_reader_index = path.as_os_str().as_encoded_bytes().ends_with(b"-shm");
+        !is_reader_index && path.parent().is_some_and(|folder| self.wanted.contains(folder))
+    }
+
+    /// Drops the watches at and below `path`, which may be on folders that were replaced.
+    pub(super) fn forget(&mut self, path: &Path) {
+        for folder in self.active.extract_if(.., |folder| folder.starts_with(path)) {
+            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&folder));
+        }
+        self.is_outdated = true;
+    }
+
+    pub(super) fn check_again(&mut self) {
+        self.is_outdated = true;
+    }
+
+    /// Returns the wanted folders that were not watched until now, and so must be read again.
+    pub(super) fn keep(&mut self, wanted: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+        let is_same = |(left, right): (&PathBuf, &PathBuf)| left.as_os_str() == right.as_os_str();
+        let is_unchanged = wanted.len() == self.wanted.len() && wanted.iter().zip(&self.wanted).all(is_same);
+        let Ok(watcher) = &mut self.watcher else { return Vec::new() };
+        if is_unchanged && !std::mem::take(&mut self.is_outdated) {
+            return Vec::new();
+        }
+        let nearest = |folder: &PathBuf| {
+            let exists = |path: &&Path| self.active.contains(*path) || path.is_dir();
+            folder.ancestors().find(exists).map(Path::to_owned)
+        };
+        let needed: BTreeSet<PathBuf> = wanted.iter().filter_map(nearest).collect();
+        for folder in self.active.extract_if(.., |folder| !needed.contains(folder)) {
+            let _ = watcher.unwatch(&folder);
+        }
+        self.refused = None;
+        let mut begun = Vec::new();
+        for folder in needed {
+            if self.active.contains(&folder) {
+                continue;
+            }
+            match watcher.watch(&folder, RecursiveMode::NonRecursive) {
+                Ok(()) => {
+                    begun.extend(wanted.get(&folder).cloned());
+                    self.active.insert(folder);
+                    // A folder below it may have been made before the watch began.
+                    self.is_outdated = true;
+                }
+                Err(_) if !folder.is_dir() => self.is_outdated = true,
+                Err(error) => self.refused = Some(refusal(&error)),
+            }
+        }
+        self.wanted = wanted;
+        begun
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        self.is_outdated && self.watcher.is_ok()
+    }
+}
+
+fn refusal(error: &notify::Error) -> Problem {
+    Problem::new(None, "file watches", format!("{error}; heeler goes on by rescanning every second"))
+}

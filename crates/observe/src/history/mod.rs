@@ -1,0 +1,41 @@
+//! Whole conversations, replayed as activity with their sub-agents merged in.
+
+mod locate;
+mod streams;
+
+use std::path::PathBuf;
+
+use heeler_model::{Activity, Problem, Provider};
+use jiff::Timestamp;
+pub use locate::{find, recent};
+
+/// One session's stored history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recording {
+    pub provider: Provider,
+    pub session_id: String,
+    /// The transcript, the rollout or the database.
+    pub path: PathBuf,
+    pub modified: Timestamp,
+    /// The size of the session's own file. 0 for a session in a database.
+    pub bytes: u64,
+    children: Vec<Child>,
+}
+
+/// A Codex sub-agent's rollout, which can only be found by reading the others.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Child {
+    id: String,
+    /// `None` when the root started it.
+    parent: Option<String>,
+    path: PathBuf,
+}
+
+impl Recording {
+    /// Gives `sink` every activity in time order, in memory that does not grow with the files.
+    /// `ChildStarted` and `DelegationEnded` can each come twice for one child: from its own
+    /// record, and from its parent's.
+    pub fn replay(&self, sink: &mut dyn FnMut(Activity)) -> Vec<Problem> {
+        streams::replay(self, sink)
+    }
+}

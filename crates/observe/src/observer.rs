@@ -1,0 +1,72 @@
+//! All adapters together.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use heeler_model::{Problem, Session, Snapshot};
+use heeler_process::Terminals;
+use heeler_state::SessionFolder;
+use jiff::Timestamp;
+
+use crate::adapter::{Adapter, Changes, Scene, Signal};
+use crate::{Options, Sources};
+
+pub(crate) struct Observer {
+    adapters: Vec<Box<dyn Adapter>>,
+    scene: Scene,
+}
+
+impl Observer {
+    pub(crate) fn new(sources: &Sources, options: Options, signal: Option<Signal>) -> Self {
+        let (dirs, terminals) = (sources.dirs.clone(), Terminals::default());
+        let scene = Scene { dirs, options, terminals, signal, branches: HashMap::new() };
+        Self { adapters: sources.adapters(), scene }
+    }
+
+    pub(crate) fn refresh(&mut self, changes: &Changes) {
+        if changes.everything {
+            self.scene.terminals.forget();
+        }
+        self.scene.branches.clear();
+        for adapter in &mut self.adapters {
+            adapter.refresh(changes, &mut self.scene);
+        }
+    }
+
+    pub(crate) fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.adapters.iter().flat_map(|adapter| adapter.sessions())
+    }
+
+    /// A session as the options ask for it.
+    pub(crate) fn present(&self, session: &Session) -> Session {
+        if self.scene.options.exact { session.clone().without_inference() } else { session.clone() }
+    }
+
+    pub(crate) fn problems(&self) -> impl Iterator<Item = Problem> {
+        let of_adapters = self.adapters.iter().flat_map(|adapter| adapter.problems());
+        of_adapters.chain(self.scene.terminals.problems())
+    }
+
+    pub(crate) fn folders(&self) -> BTreeSet<PathBuf> {
+        let mut folders = BTreeSet::new();
+        self.adapters.iter().for_each(|adapter| adapter.add_folders(&mut folders));
+        let own_folder = |it: &Session| SessionFolder::new(&self.scene.dirs, it.provider, &it.session_id);
+        let live = self.sessions().filter(|session| session.live);
+        folders.extend(live.filter_map(own_folder).map(|folder| folder.path().to_owned()));
+        folders
+    }
+
+    pub(crate) fn look_again_at(&self) -> Option<Timestamp> {
+        self.adapters.iter().filter_map(|adapter| adapter.look_again_at()).min()
+    }
+}
+
+/// Puts those that need a person first, and names each problem once.
+pub(crate) fn snapshot(
+    sessions: impl Iterator<Item = Session>,
+    problems: impl Iterator<Item = Problem>,
+) -> Snapshot {
+    let mut sessions: Vec<Session> = sessions.collect();
+    sessions.sort_unstable_by(Session::list_order);
+    Snapshot { sessions, problems: problems.collect::<BTreeSet<_>>().into_iter().collect() }
+}

@@ -1,0 +1,86 @@
+//! Tells when processes end, with one sleeping thread and no polling.
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use heeler_model::ProcessId;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::{is_alive, os};
+
+/// A process, and what signals its end. `None` when it is already gone.
+type Watched = (ProcessId, Option<OwnedFd>);
+
+/// Its thread ends when it is dropped.
+#[derive(Debug)]
+pub struct ExitWatcher {
+    additions: Sender<Watched>,
+    doorbell: PipeWriter,
+}
+
+impl ExitWatcher {
+    pub fn start(on_exit: impl FnMut(ProcessId) + Send + 'static) -> io::Result<Self> {
+        let (bell, doorbell) = io::pipe()?;
+        let (additions, added) = mpsc::channel();
+        std::thread::Builder::new()
+            .name("exits".into())
+            .spawn(move || report_exits(bell, &added, on_exit))?;
+        Ok(Self { additions, doorbell })
+    }
+
+    /// Reports the process's end once, also if it has ended already. Each process that is
+    /// watched takes one file descriptor.
+    pub fn watch(&self, process: ProcessId) -> io::Result<()> {
+        let pid = process.pid.try_into().ok().and_then(Pid::from_raw);
+        let descriptor = pid.map(os::exit_descriptor);
+        // Checked after opening, so that the descriptor cannot be of a later process.
+        let descriptor = descriptor.filter(|_| is_alive(process)).transpose()?;
+        descriptor.iter().for_each(make_room_above);
+        self.additions.send((process, descriptor)).map_err(io::Error::other)?;
+        (&self.doorbell).write_all(&[0])
+    }
+}
+
+/// Hundreds of sessions would otherwise use up a default limit of 256 or 1,024 descriptors.
+fn make_room_above(descriptor: &OwnedFd) {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = 2 * u64::from(descriptor.as_raw_fd().unsigned_abs());
+    if limit.current.is_some_and(|current| current < wanted) {
+        let current = Some(limit.maximum.unwrap_or(u64::MAX).min(2 * wanted));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
+}
+
+fn report_exits(
+    mut bell: PipeReader,
+    added: &Receiver<Watched>,
+    mut on_exit: impl FnMut(ProcessId),
+) {
+    let mut watched: Vec<(ProcessId, OwnedFd)> = Vec::new();
+    loop {
+        let mut polled: Vec<PollFd> =
+            watched.iter().map(|(_, exit)| PollFd::new(exit, PollFlags::IN)).collect();
+        polled.push(PollFd::new(&bell, PollFlags::IN));
+        match poll(&mut polled, None) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(_) => return,
+        }
+        let mut ready: Vec<bool> = polled.iter().map(|fd| !fd.revents().is_empty()).collect();
+        let rang = ready.pop() == Some(true);
+        let mut ready = ready.into_iter();
+        for (process, _) in watched.extract_if(.., |_| ready.next() == Some(true)) {
+            on_exit(process);
+        }
+        if rang && !matches!(bell.read(&mut [0; 256]), Ok(1..)) {
+            return;
+        }
+        for (process, exit) in added.try_iter() {
+            match exit {
+                Some(exit) => watched.push((process, exit)),
+                None => on_exit(process),
+            }
+        }
+    }
+}
