@@ -45,7 +45,8 @@ pub(crate) fn table(sessions: &[Session], home: &Path, now: Timestamp) -> String
     for (index, (style, row)) in rows.iter().enumerate() {
         let [state, others @ .., detail] = row;
         let pad = |cell: &str, width: usize| format!("{cell}{}", " ".repeat(width - cell.width()));
-        let mut rest: String = others.iter().zip(&widths[1..]).map(|(it, width)| pad(it, *width)).collect();
+        let mut rest: String =
+            others.iter().zip(&widths[1..]).map(|(it, width)| pad(it, *width)).collect();
         if room >= MIN_DETAIL_COLUMNS {
             rest += &fit(detail, room);
         } else {
@@ -89,7 +90,8 @@ impl Changes {
             _ => self.0.insert(session.session_id.clone(), line.clone()),
         };
         let time = || ZonedDateTime::now().strftime("%T").to_string();
-        (before.as_ref() != Some(&line)).then(|| format!("{DIM}{}{DIM:#}  {}\n", time(), line.trim_end()))
+        (before.as_ref() != Some(&line))
+            .then(|| format!("{DIM}{}{DIM:#}  {}\n", time(), line.trim_end()))
     }
 }
 
@@ -97,7 +99,9 @@ fn project(session: &Session, home: &Path) -> String {
     let Some(cwd) = session.cwd.as_deref().map(Path::new) else { return "-".into() };
     let whole = short_path(cwd, home);
     match whole.rsplit_once('/') {
-        Some((_, last)) if whole.width() > PROJECT_COLUMNS => fit(&format!("…/{last}"), PROJECT_COLUMNS),
+        Some((_, last)) if whole.width() > PROJECT_COLUMNS => {
+            fit(&format!("…/{last}"), PROJECT_COLUMNS)
+        }
         _ => whole,
     }
 }

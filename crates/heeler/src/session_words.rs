@@ -16,7 +16,9 @@ pub(crate) fn name(session: &Session) -> String {
 pub(crate) fn state(session: &Session) -> String {
     let word = match (session.status, session.last_turn) {
         (Status::WaitingInput, _) if session.has_inferred_question() => "asked?",
-        (Status::WaitingInput, _) if session.input_request_kind.as_deref() == Some(DIALOG_OPEN) => "dialog",
+        (Status::WaitingInput, _) if session.input_request_kind.as_deref() == Some(DIALOG_OPEN) => {
+            "dialog"
+        }
         (Status::WaitingInput, _) => "WAITING",
         (Status::Active, _) => "working",
         (Status::RunningTool, _) => "running",
@@ -38,15 +40,20 @@ pub(crate) fn time_in_state(session: &Session, now: Timestamp) -> String {
 
 /// What it asks, runs or last said.
 pub(crate) fn detail(session: &Session) -> String {
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let counted =
+        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let text = match (session.status, &session.tool) {
         (Status::WaitingInput, _) => {
-            (session.input_request_subject.clone().or(session.input_request_kind.clone())).unwrap_or_default()
+            (session.input_request_subject.clone().or(session.input_request_kind.clone()))
+                .unwrap_or_default()
         }
         (Status::RunningTool, Some(tool)) => {
-            let call = session.tool_detail.as_ref().map_or(tool.clone(), |it| format!("{tool}: {it}"));
+            let call =
+                session.tool_detail.as_ref().map_or(tool.clone(), |it| format!("{tool}: {it}"));
             match session.input_request_visibility {
-                heeler_model::Visibility::Unavailable if session.live => format!("(or awaiting approval) {call}"),
+                heeler_model::Visibility::Unavailable if session.live => {
+                    format!("(or awaiting approval) {call}")
+                }
                 _ => call,
             }
         }

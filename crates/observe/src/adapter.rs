@@ -60,7 +60,8 @@ impl Changes {
 /// `Path::starts_with` for paths that heeler built. That one parses both, which is too slow
 /// to do for each session at each change.
 fn is_within(path: &Path, folder: &Path) -> bool {
-    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(folder.as_os_str().as_encoded_bytes());
+    let rest =
+        path.as_os_str().as_encoded_bytes().strip_prefix(folder.as_os_str().as_encoded_bytes());
     rest.is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
 }
 

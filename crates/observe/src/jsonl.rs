@@ -5,8 +5,8 @@ use std::fmt;
 
 use heeler_model::{Activity, Event};
 use jiff::Timestamp;
-use serde::de::{Deserializer, SeqAccess, Visitor};
 use serde::Deserialize;
+use serde::de::{Deserializer, SeqAccess, Visitor};
 
 /// Above a row with several images in it. A longer line is skipped and reported.
 pub(crate) const MAX_LINE_BYTES: u64 = 16 << 20;

@@ -50,7 +50,8 @@ impl Observer {
     pub(crate) fn folders(&self) -> BTreeSet<PathBuf> {
         let mut folders = BTreeSet::new();
         self.adapters.iter().for_each(|adapter| adapter.add_folders(&mut folders));
-        let own_folder = |it: &Session| SessionFolder::new(&self.scene.dirs, it.provider, &it.session_id);
+        let own_folder =
+            |it: &Session| SessionFolder::new(&self.scene.dirs, it.provider, &it.session_id);
         let live = self.sessions().filter(|session| session.live);
         folders.extend(live.filter_map(own_folder).map(|folder| folder.path().to_owned()));
         folders

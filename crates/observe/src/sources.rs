@@ -52,7 +52,8 @@ impl Sources {
 }
 
 pub(crate) fn is_same(left: &Path, right: &Path) -> bool {
-    left == right || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|it| it == left))
+    left == right
+        || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|it| it == left))
 }
 
 /// The folders that another process's environment names.

@@ -156,6 +156,7 @@ pub(crate) fn first_line(path: &Path) -> io::Result<Vec<u8>> {
     use io::{BufRead, Read};
     let mut line = Vec::new();
     let (file, _) = file::open(path)?;
-    io::BufReader::with_capacity(32 << 10, file.take(MAX_LINE_BYTES)).read_until(b'\n', &mut line)?;
+    io::BufReader::with_capacity(32 << 10, file.take(MAX_LINE_BYTES))
+        .read_until(b'\n', &mut line)?;
     Ok(line)
 }

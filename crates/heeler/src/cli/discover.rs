@@ -36,7 +36,11 @@ pub(super) fn run(args: Args, json: bool) -> Result<ExitCode> {
     let options = Options { all: args.all, exact: args.exact };
     if args.follow {
         let follower = Follower::start(sources, options)?;
-        return if args.summary { follow_summary(follower, json) } else { follow(follower, &dirs, json) };
+        return if args.summary {
+            follow_summary(follower, json)
+        } else {
+            follow(follower, &dirs, json)
+        };
     }
     let snapshot = heeler_observe::discover(&sources, options);
     if args.summary {

@@ -2,8 +2,8 @@
 
 mod claude_plugin_mcp;
 mod completions;
-mod doctor;
 mod discover;
+mod doctor;
 mod hook;
 mod hooks;
 mod install;

@@ -102,8 +102,18 @@ fn report_delegation(call_id: &str, launch: Launch, result: &CallResult, out: &m
 /// A heuristic. A server or a watcher must not keep its session from ever counting as finished.
 pub fn runs_for_ever(command: &str) -> bool {
     const SIGNS: [&str; 12] = [
-        "dev", "serve", "server", "start", "watch", "--watch", "--follow", "runserver",
-        "http.server", "uvicorn", "nodemon", "vite",
+        "dev",
+        "serve",
+        "server",
+        "start",
+        "watch",
+        "--watch",
+        "--follow",
+        "runserver",
+        "http.server",
+        "uvicorn",
+        "nodemon",
+        "vite",
     ];
     let waits_for_a_run = command.contains("gh run watch") || command.contains("gh pr checks");
     !waits_for_a_run

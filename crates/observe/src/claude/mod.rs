@@ -150,7 +150,8 @@ impl Entry {
         self.conversation.take_if(|conversation| !conversation.has_transcript());
         let conversation =
             self.conversation.get_or_insert_with(|| Conversation::new(record, config_dir));
-        let mut session = conversation.read(record, self.process.as_ref(), scene, &mut self.problems);
+        let mut session =
+            conversation.read(record, self.process.as_ref(), scene, &mut self.problems);
         self.look_again_at = conversation.settles_at;
         if self.process.is_none() {
             mark_stale(&mut session);

@@ -123,5 +123,6 @@ pub(super) fn is_of_other_type(line: &str) -> bool {
     struct Typed {
         r#type: String,
     }
-    serde_json::from_str(line).is_ok_and(|row: Typed| !["user", "assistant"].contains(&&*row.r#type))
+    serde_json::from_str(line)
+        .is_ok_and(|row: Typed| !["user", "assistant"].contains(&&*row.r#type))
 }

@@ -157,7 +157,8 @@ impl Conversation {
             return session.set_waiting(kind, None);
         }
         // Each thread asks about its oldest open call, and the dialog is the latest of those.
-        let can_ask = |tool: &OpenTool| (tool.kind == ToolKind::Question) == (kind == "input needed");
+        let can_ask =
+            |tool: &OpenTool| (tool.kind == ToolKind::Question) == (kind == "input needed");
         let own = state.open_tools().find(|tool| can_ask(tool)).map(|tool| (None, tool));
         let children = self.children.open_tools().map(|(id, tool)| (Some(id), tool));
         let asking = (own.into_iter().chain(children.filter(|(_, tool)| can_ask(tool))))

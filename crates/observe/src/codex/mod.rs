@@ -51,12 +51,15 @@ pub(crate) struct Codex {
 impl Adapter for Codex {
     fn refresh(&mut self, changes: &Changes, scene: &mut Scene) {
         let poll_is_due = self.poll_at.is_some_and(|at| at <= Timestamp::now());
-        let is_host = |thread: &Thread| thread.host.as_ref().is_some_and(|it| changes.exited.contains(&it.id));
+        let is_host = |thread: &Thread| {
+            thread.host.as_ref().is_some_and(|it| changes.exited.contains(&it.id))
+        };
         let hosts_changed = changes.touches(&self.locks())
             || changes.touches(&self.control_folder())
             || self.threads.values().any(is_host);
         let echo_is_due = self.echoes.take_due();
-        let has_news = changes.touches(&self.home) || changes.touches(&scene.dirs.sessions(Provider::Codex));
+        let has_news =
+            changes.touches(&self.home) || changes.touches(&scene.dirs.sessions(Provider::Codex));
         if !(poll_is_due || hosts_changed || echo_is_due || has_news) {
             return;
         }
@@ -138,7 +141,9 @@ impl Codex {
         };
         self.threads.values_mut().for_each(|thread| thread.locked_at = None);
         for lock in &locks {
-            if let Some(id) = file::name(lock).strip_suffix(".lock").filter(|id| !id.starts_with('.')) {
+            if let Some(id) =
+                file::name(lock).strip_suffix(".lock").filter(|id| !id.starts_with('.'))
+            {
                 self.threads.entry(id.to_owned()).or_default().locked_at = file::modified(lock);
             }
         }
@@ -213,7 +218,8 @@ impl Codex {
             .map(|(session, loaded_at)| (session, loaded_at.unwrap_or_default()))
             .collect();
         if !in_daemon.is_empty() {
-            let hosts = self.threads.values().filter_map(|thread| Some(thread.host.as_ref()?.id.pid));
+            let hosts =
+                self.threads.values().filter_map(|thread| Some(thread.host.as_ref()?.id.pid));
             let found = terminals::find(&self.home, &hosts.collect::<Vec<_>>(), scene);
             terminals::assign(in_daemon, found);
         }
@@ -226,10 +232,13 @@ fn without_left_conversations(sessions: Vec<(Session, Option<Timestamp>)>) -> Ve
     let is_left = |session: &Session, loaded_at: &Option<Timestamp>| {
         let is_replaced = sessions.iter().any(|(other, other_loaded_at)| {
             other.process() == session.process()
-                && other_loaded_at.max(&other.last_activity_at) > loaded_at.max(&session.last_activity_at)
+                && other_loaded_at.max(&other.last_activity_at)
+                    > loaded_at.max(&session.last_activity_at)
         });
         let has_own_terminal = !session.shared_process && session.location.is_some();
-        has_own_terminal && is_replaced && (session.status == Status::Idle || session.has_inferred_question())
+        has_own_terminal
+            && is_replaced
+            && (session.status == Status::Idle || session.has_inferred_question())
     };
     sessions.iter().filter(|(it, at)| !is_left(it, at)).map(|(it, _)| it.clone()).collect()
 }

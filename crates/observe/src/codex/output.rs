@@ -25,7 +25,8 @@ impl CallOutput {
             "tool call error",
         ];
         let has_header = HEADERS.iter().any(|opening| raw.starts_with(opening));
-        let (header, body) = raw.split_once("Output:\n").filter(|_| has_header).unwrap_or(("", raw));
+        let (header, body) =
+            raw.split_once("Output:\n").filter(|_| has_header).unwrap_or(("", raw));
         let field = |label: &str| header.lines().find_map(|line| line.strip_prefix(label));
         let exit_code = field("Process exited with code ").or_else(|| field("Exit code: "));
         let said_by_host = &body[..body.floor_char_boundary(300)];

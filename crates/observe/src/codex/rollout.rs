@@ -97,11 +97,17 @@ impl Rollout {
             return;
         }
         if let Some(parent) = self.parent.clone() {
-            let event = Event::ChildStarted { call_id: None, child: meta.id, agent_type: meta.agent_role };
+            let event =
+                Event::ChildStarted { call_id: None, child: meta.id, agent_type: meta.agent_role };
             return out.activities.push(Activity { at: out.at, agent: parent, event });
         }
         let branch = meta.git["branch"].as_str().map(str::to_owned);
-        out.push(Event::Context(Context { cwd: meta.cwd, version: meta.cli_version, branch, title: None }));
+        out.push(Event::Context(Context {
+            cwd: meta.cwd,
+            version: meta.cli_version,
+            branch,
+            title: None,
+        }));
     }
 
     fn prompt(&mut self, text: String, out: &mut Output) {
@@ -124,7 +130,9 @@ impl Rollout {
             Some("AgentMessage") if item["delivery"] == "async" && item["questions"].is_array() => {
                 self.open_question = Some(items::text(item));
             }
-            Some("SubAgentActivity") => items::child_activity(item).into_iter().for_each(|it| out.push(it)),
+            Some("SubAgentActivity") => {
+                items::child_activity(item).into_iter().for_each(|it| out.push(it))
+            }
             _ => {
                 let is_direct = self.open_calls.iter().any(|call| item["id"] == *call.id);
                 if let Some((_, has_called)) = self.script.as_mut().filter(|_| !is_direct)
@@ -171,7 +179,8 @@ impl Rollout {
 
     fn result(&mut self, payload: Payload, out: &mut Output) {
         let (Some(call_id), Some(json)) = (payload.call_id, payload.output) else { return };
-        let raw = serde_json::from_str(json.get()).map_or_else(|_| json.to_string(), |it: Text| it.0);
+        let raw =
+            serde_json::from_str(json.get()).map_or_else(|_| json.to_string(), |it: Text| it.0);
         let CallOutput { mut outcome, text, still_running } = CallOutput::parse(&raw);
         if let Some((_, has_called)) = self.script.as_ref().filter(|(it, _)| it.id == call_id) {
             let is_stood_for = *has_called && self.is_history;
@@ -255,6 +264,13 @@ fn report_spawn(call_id: &str, outcome: ToolOutcome, text: &str, out: &mut Outpu
     }
     let outcome = if outcome == ToolOutcome::Succeeded { ToolOutcome::Failed } else { outcome };
     let (child, result, tokens, tool_calls) = (None, Some(text.to_owned()), None, None);
-    out.push(Event::DelegationEnded(DelegationEnd { call_id, child, outcome, result, tokens, tool_calls }));
+    out.push(Event::DelegationEnded(DelegationEnd {
+        call_id,
+        child,
+        outcome,
+        result,
+        tokens,
+        tool_calls,
+    }));
     outcome
 }

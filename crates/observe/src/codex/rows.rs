@@ -58,7 +58,8 @@ pub(super) struct Approvals {
 
 impl Approvals {
     pub(super) fn can_reach_person(&self) -> bool {
-        self.approval_policy != "never" && self.approvals_reviewer.as_deref().is_none_or(|by| by == "user")
+        self.approval_policy != "never"
+            && self.approvals_reviewer.as_deref().is_none_or(|by| by == "user")
     }
 }
 

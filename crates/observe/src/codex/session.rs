@@ -33,7 +33,8 @@ impl Family<'_> {
         let mut session = self.identity();
         let state = self.root.state().cloned().unwrap_or_default();
         state.describe(&mut session);
-        session.subagents = self.children.iter().map(|(id, child)| self.subagent(id, child)).collect();
+        session.subagents =
+            self.children.iter().map(|(id, child)| self.subagent(id, child)).collect();
         let of_children = self.children.iter().map(|(_, child)| child.state()?.last_activity_at);
         session.last_activity_at = of_children.fold(session.last_activity_at, Option::max);
         session.status_updated_at = state.changed_at.or(self.root.locked_at);
@@ -57,7 +58,8 @@ impl Family<'_> {
 
     fn identity(&self) -> Session {
         let Thread { in_daemon, meta, host, tail, .. } = self.root;
-        let (loaded, meta) = (in_daemon.clone().unwrap_or_default(), meta.clone().unwrap_or_default());
+        let (loaded, meta) =
+            (in_daemon.clone().unwrap_or_default(), meta.clone().unwrap_or_default());
         let first_prompt = tail.as_ref().and_then(|tail| tail.translator.first_prompt.clone());
         let host_folder = || heeler_process::working_directory(host.as_ref()?.id.pid);
         let mut session = Session {
@@ -101,7 +103,8 @@ impl Family<'_> {
     fn set_from_daemon(&self, loaded: &LoadedThread, state: &SessionState, session: &mut Session) {
         session.evidence = Evidence::AppServer;
         let updated_at = loaded.updated_at.and_then(|at| Timestamp::from_second(at).ok());
-        session.status_updated_at = loaded.status_since.max(session.status_updated_at).or(updated_at);
+        session.status_updated_at =
+            loaded.status_since.max(session.status_updated_at).or(updated_at);
         if let Some((thread, flag)) = self.threads().find_map(|it| Some((it, it.waiting_flag()?))) {
             return set_waiting_on(thread, flag, session);
         }
@@ -162,7 +165,8 @@ impl Family<'_> {
         problems: &mut Vec<Problem>,
     ) -> bool {
         let may_wait = |thread: &&Thread| thread.can_ask_person() && thread.open_tool().is_some();
-        let asking = self.threads().filter(may_wait).max_by_key(|it| it.open_tool().map(|it| it.since));
+        let asking =
+            self.threads().filter(may_wait).max_by_key(|it| it.open_tool().map(|it| it.since));
         let (Some(thread), Some(host)) = (asking, &self.root.host) else { return false };
         if !session.status.is_working() || session.headless {
             return false;

@@ -47,7 +47,8 @@ impl ControlSocket {
         let mut control = Self { socket, last_id: 0, unread: VecDeque::new(), patience: PATIENCE };
         let client = json!({ "name": NAME_THAT_CHANGES_NOTHING, "version": "0" });
         let capabilities = json!({ "experimentalApi": false });
-        control.call("initialize", json!({ "clientInfo": client, "capabilities": capabilities }))?;
+        control
+            .call("initialize", json!({ "clientInfo": client, "capabilities": capabilities }))?;
         control.send(&json!({ "method": "initialized" }))?;
         Ok(control)
     }

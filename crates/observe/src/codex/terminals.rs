@@ -24,7 +24,15 @@ pub(super) struct Terminal {
 /// The terminals that are clients of this home's daemon. `hosts` run threads of their own.
 pub(super) fn find(home: &Path, hosts: &[u32], scene: &mut Scene) -> Vec<Terminal> {
     const NOT_THE_INTERFACE: [&str; 9] = [
-        "exec", "e", "app-server", "mcp-server", "mcp", "queue", "login", "sandbox", "--no-daemon",
+        "exec",
+        "e",
+        "app-server",
+        "mcp-server",
+        "mcp",
+        "queue",
+        "login",
+        "sandbox",
+        "--no-daemon",
     ];
     let mut terminal = |process: Process| {
         process.tty.as_ref().filter(|_| !hosts.contains(&process.id.pid))?;

@@ -29,7 +29,8 @@ impl Thread {
 
     pub(super) fn read(&mut self, id: &str, home: &Path) {
         if !self.tail.as_ref().is_some_and(Tail::exists) {
-            let path = match (&self.in_daemon, std::mem::replace(&mut self.was_searched_for, true)) {
+            let path = match (&self.in_daemon, std::mem::replace(&mut self.was_searched_for, true))
+            {
                 (Some(loaded), _) => loaded.path.clone(),
                 (None, false) => files::find_rollout(home, id),
                 (None, true) => files::find_in(&files::day_folders(home, id), id),
@@ -70,7 +71,8 @@ impl Thread {
         let says_so = |loaded: &LoadedThread| {
             loaded.ephemeral || files::is_internal_source(loaded.thread_source.as_deref())
         };
-        self.in_daemon.as_ref().is_some_and(says_so) || self.meta.as_ref().is_some_and(Meta::is_internal)
+        self.in_daemon.as_ref().is_some_and(says_so)
+            || self.meta.as_ref().is_some_and(Meta::is_internal)
     }
 
     pub(super) fn parent(&self) -> Option<&str> {
@@ -95,13 +97,17 @@ impl Thread {
     pub(super) fn is_in_turn(&self) -> bool {
         match &self.in_daemon {
             Some(loaded) => loaded.status.kind == "active",
-            None => self.is_live() && self.state().is_some_and(|state| state.in_turn() && self.is_recent(state)),
+            None => {
+                self.is_live()
+                    && self.state().is_some_and(|state| state.in_turn() && self.is_recent(state))
+            }
         }
     }
 
     /// A turn that was left open by a process that was killed is not this process's turn.
     pub(super) fn is_recent(&self, state: &SessionState) -> bool {
         let started = self.host.as_ref().and_then(|host| heeler_process::started_at(host.id));
-        state.last_activity_at >= started || self.tail.as_ref().is_some_and(|tail| crate::file::modified(&tail.path) >= started)
+        state.last_activity_at >= started
+            || self.tail.as_ref().is_some_and(|tail| crate::file::modified(&tail.path) >= started)
     }
 }

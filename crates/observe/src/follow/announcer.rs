@@ -63,24 +63,31 @@ impl Announcer {
                 }
                 None => {
                     let (seen, round) = (session.clone(), self.round);
-                    self.tracked.insert(key.clone(), Tracked { seen, told: None, held_since: None, round });
+                    self.tracked
+                        .insert(key.clone(), Tracked { seen, told: None, held_since: None, round });
                     changed.push(key);
                 }
             }
         }
         let round = self.round;
         let gone = self.tracked.extract_if(|_, tracked| tracked.round != round);
-        let mut gone: Vec<Session> = gone.filter_map(|(_, it)| it.told).filter(|it| it.live).collect();
+        let mut gone: Vec<Session> =
+            gone.filter_map(|(_, it)| it.told).filter(|it| it.live).collect();
         let mut news = Vec::new();
         for key in changed {
             let Some(tracked) = self.tracked.get_mut(&key) else { continue };
             let mut session = present(&tracked.seen);
-            let before = gone.iter().position(|old| tracked.told.is_none() && continues(old, &session));
+            let before =
+                gone.iter().position(|old| tracked.told.is_none() && continues(old, &session));
             session.previous_session_id = match before {
                 Some(index) => Some(gone.swap_remove(index).session_id),
                 None => tracked.told.as_ref().and_then(|told| told.previous_session_id.clone()),
             };
-            let hold = if round == 1 || before.is_some() { Duration::ZERO } else { hold(tracked.told.as_ref(), &session) };
+            let hold = if round == 1 || before.is_some() {
+                Duration::ZERO
+            } else {
+                hold(tracked.told.as_ref(), &session)
+            };
             let due_at = *tracked.held_since.get_or_insert(now) + hold;
             if due_at > now {
                 self.due_at = Some(self.due_at.map_or(due_at, |other| other.min(due_at)));
@@ -106,7 +113,10 @@ fn exited(mut session: Session) -> Session {
 
 /// The same process has a new conversation, as after `/clear`.
 fn continues(old: &Session, new: &Session) -> bool {
-    old.provider == new.provider && !old.shared_process && old.pid.is_some() && old.process() == new.process()
+    old.provider == new.provider
+        && !old.shared_process
+        && old.pid.is_some()
+        && old.process() == new.process()
 }
 
 /// How long a change must last before it is announced.
@@ -152,7 +162,8 @@ mod tests {
 
     #[test]
     fn the_idle_between_chained_turns_is_not_announced() {
-        let steps = [(0, "a active"), (10, "a idle"), (35, "a active"), (500, "a idle"), (650, "a idle")];
+        let steps =
+            [(0, "a active"), (10, "a idle"), (35, "a active"), (500, "a idle"), (650, "a idle")];
         check(&steps, &["0 a active", "650 a idle"]);
     }
 
@@ -163,6 +174,9 @@ mod tests {
 
     #[test]
     fn a_new_conversation_is_no_exit() {
-        check(&[(0, "a idle"), (10, "b idle"), (20, "")], &["0 a idle", "10 b idle", "20 b exited"]);
+        check(
+            &[(0, "a idle"), (10, "b idle"), (20, "")],
+            &["0 a idle", "10 b idle", "20 b exited"],
+        );
     }
 }

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::time::{Duration, Instant};
 
 use announcer::Announcer;
@@ -121,14 +121,19 @@ impl Follower {
             let due_at = self.due_at();
             if changes.paths.is_empty() && self.problems() == problems {
                 let until = deadline.map_or(due_at, |deadline| deadline.min(due_at));
-                let first = self.notices.recv_timeout(until.saturating_duration_since(Instant::now()));
+                let first =
+                    self.notices.recv_timeout(until.saturating_duration_since(Instant::now()));
                 self.gather(first.ok(), &mut changes);
             }
             changes.everything |= self.rescanned_at.elapsed() >= self.rescan_interval();
-            let has_news = changes.everything || !changes.paths.is_empty() || !changes.exited.is_empty();
+            let has_news =
+                changes.everything || !changes.paths.is_empty() || !changes.exited.is_empty();
             let now = Instant::now();
             let news = if has_news || now >= due_at { self.refresh(&changes) } else { Vec::new() };
-            if !news.is_empty() || deadline.is_some_and(|it| now >= it) || self.problems() != problems {
+            if !news.is_empty()
+                || deadline.is_some_and(|it| now >= it)
+                || self.problems() != problems
+            {
                 return news;
             }
         }
@@ -171,7 +176,8 @@ impl Follower {
         }
         let live = self.observer.sessions().filter(|session| session.live);
         let processes: HashSet<ProcessId> = live.filter_map(Session::process).collect();
-        self.watched_processes.retain(|process| processes.contains(process) || heeler_process::is_alive(*process));
+        self.watched_processes
+            .retain(|process| processes.contains(process) || heeler_process::is_alive(*process));
         self.misses_exits = false;
         for process in processes {
             if self.watched_processes.insert(process) && self.exits.watch(process).is_err() {
@@ -189,7 +195,9 @@ impl Follower {
     fn due_at(&self) -> Instant {
         let now = Instant::now();
         let asked_for = self.observer.look_again_at().map(|at| {
-            now + Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default().min(RESCAN)
+            now + Duration::try_from(at.duration_since(Timestamp::now()))
+                .unwrap_or_default()
+                .min(RESCAN)
         });
         let outdated = self.watches.is_outdated().then_some(now);
         let others = [asked_for, outdated, self.announcer.due_at].into_iter().flatten();

@@ -23,7 +23,13 @@ impl Watches {
         let kinds = EventKindMask::CORE - EventKindMask::MODIFY_META;
         let watcher = RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds));
         let refused = watcher.as_ref().err().map(refusal);
-        Self { watcher, wanted: BTreeSet::new(), active: BTreeSet::new(), is_outdated: false, refused }
+        Self {
+            watcher,
+            wanted: BTreeSet::new(),
+            active: BTreeSet::new(),
+            is_outdated: false,
+            refused,
+        }
     }
 
     /// Set while changes can be missed, so that only rescanning finds them.
@@ -57,7 +63,8 @@ impl Watches {
     /// Returns the wanted folders that were not watched until now, and so must be read again.
     pub(super) fn keep(&mut self, wanted: BTreeSet<PathBuf>) -> Vec<PathBuf> {
         let is_same = |(left, right): (&PathBuf, &PathBuf)| left.as_os_str() == right.as_os_str();
-        let is_unchanged = wanted.len() == self.wanted.len() && wanted.iter().zip(&self.wanted).all(is_same);
+        let is_unchanged =
+            wanted.len() == self.wanted.len() && wanted.iter().zip(&self.wanted).all(is_same);
         let Ok(watcher) = &mut self.watcher else { return Vec::new() };
         if is_unchanged && !std::mem::take(&mut self.is_outdated) {
             return Vec::new();
@@ -97,5 +104,9 @@ impl Watches {
 }
 
 fn refusal(error: &notify::Error) -> Problem {
-    Problem::new(None, "file watches", format!("{error}; heeler goes on by rescanning every second"))
+    Problem::new(
+        None,
+        "file watches",
+        format!("{error}; heeler goes on by rescanning every second"),
+    )
 }

@@ -52,7 +52,8 @@ pub fn recent(
             Provider::Codex => files::all_day_folders(folder),
             Provider::Opencode | Provider::Process => vec![folder.to_owned()],
         };
-        let mut files: Vec<_> = folders.iter().flat_map(|it| file::list(it).unwrap_or_default()).collect();
+        let mut files: Vec<_> =
+            folders.iter().flat_map(|it| file::list(it).unwrap_or_default()).collect();
         // A database's own time is that of its last checkpoint, so its rows are asked instead.
         files.retain(|path| is_database(path) || (is_lines(path) && file::modified(path) >= since));
         files.iter().for_each(|path| search.file(path));
@@ -72,7 +73,8 @@ struct Search<'a> {
 }
 
 fn is_lines(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl") || it.eq_ignore_ascii_case("ndjson"))
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("jsonl") || it.eq_ignore_ascii_case("ndjson"))
 }
 
 fn is_database(path: &Path) -> bool {
@@ -89,11 +91,13 @@ impl Search<'_> {
         for path in entries {
             if path.is_dir() {
                 // Those files are read with the session that they belong to.
-                let is_read_with_root = path.ends_with("subagents") && folder.with_added_extension("jsonl").exists();
+                let is_read_with_root =
+                    path.ends_with("subagents") && folder.with_added_extension("jsonl").exists();
                 if depth < MAX_FOLDER_DEPTH && !path.is_symlink() && !is_read_with_root {
                     self.folder(&path, depth + 1);
                 }
-            } else if is_lines(&path) || is_database(&path) || file::name(&path).contains(".jsonl.") {
+            } else if is_lines(&path) || is_database(&path) || file::name(&path).contains(".jsonl.")
+            {
                 self.file(&path);
             }
         }
@@ -103,12 +107,14 @@ impl Search<'_> {
     fn named_file(&mut self, path: &Path) {
         let before = self.recordings.len();
         self.file(path);
-        let Some(root) = self.recordings.get(before).filter(|it| it.provider == Provider::Codex) else {
+        let Some(root) = self.recordings.get(before).filter(|it| it.provider == Provider::Codex)
+        else {
             return;
         };
         let (id, folder) = (root.session_id.clone(), path.parent().unwrap_or(Path::new(".")));
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-        for sibling in file::list(folder).unwrap_or_default().into_iter().filter(|it| is_lines(it)) {
+        for sibling in file::list(folder).unwrap_or_default().into_iter().filter(|it| is_lines(it))
+        {
             if Meta::read(&sibling).is_ok_and(|meta| meta.root() == Some(&id)) {
                 self.file(&sibling);
             }
@@ -142,7 +148,10 @@ impl Search<'_> {
                 let rows = Database::open(path).and_then(|database| database.roots(self.since));
                 for row in rows.map_err(io::Error::other)? {
                     let whole = recording(Provider::Opencode, &row.id);
-                    self.add(Recording { modified: row.updated_at, bytes: 0, ..whole }, Some(&row.directory));
+                    self.add(
+                        Recording { modified: row.updated_at, bytes: 0, ..whole },
+                        Some(&row.directory),
+                    );
                 }
                 return Ok(());
             }
@@ -175,13 +184,18 @@ impl Search<'_> {
             Some(id) => self.add(recording(Provider::Claude, &id), None),
             // Claude Code leaves files with no conversation in them in its own folders.
             None if self.project.is_some() || self.since.is_some() => {}
-            None => return Err(io::Error::other("it is no transcript of Claude Code, Codex or opencode")),
+            None => {
+                return Err(io::Error::other(
+                    "it is no transcript of Claude Code, Codex or opencode",
+                ));
+            }
         }
         Ok(())
     }
 
     fn is_in_project(&self, cwd: Option<&str>) -> bool {
-        self.project.is_none_or(|project| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(project)))
+        self.project
+            .is_none_or(|project| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(project)))
     }
 
     fn add(&mut self, recording: Recording, cwd: Option<&str>) {
@@ -193,15 +207,20 @@ impl Search<'_> {
     fn finish(mut self) -> (Vec<Recording>, Vec<Problem>) {
         let children = std::mem::take(&mut self.children);
         // Old versions name only the parent, so the root is found by going up.
-        let above: HashMap<&str, &str> =
-            children.iter().filter_map(|(meta, _)| Some((meta.id.as_str(), meta.root()?))).collect();
+        let above: HashMap<&str, &str> = children
+            .iter()
+            .filter_map(|(meta, _)| Some((meta.id.as_str(), meta.root()?)))
+            .collect();
         for (meta, recording) in &children {
             let line = std::iter::successors(meta.root(), |id| above.get(id).copied());
             let root_id = line.take(children.len() + 1).last();
             match self.recordings.iter_mut().find(|root| Some(&*root.session_id) == root_id) {
                 Some(root) => root.children.push(Child {
                     id: meta.id.clone(),
-                    parent: meta.parent().filter(|parent| Some(*parent) != root_id).map(str::to_owned),
+                    parent: meta
+                        .parent()
+                        .filter(|parent| Some(*parent) != root_id)
+                        .map(str::to_owned),
                     path: recording.path.clone(),
                 }),
                 None => self.add(recording.clone(), meta.cwd.as_deref()),

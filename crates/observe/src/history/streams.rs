@@ -63,7 +63,11 @@ pub(super) fn replay(recording: &Recording, sink: &mut dyn FnMut(Activity)) -> V
     faults.1
 }
 
-fn merge(mut streams: Vec<Box<dyn Stream + '_>>, faults: &mut Faults, sink: &mut dyn FnMut(Activity)) {
+fn merge(
+    mut streams: Vec<Box<dyn Stream + '_>>,
+    faults: &mut Faults,
+    sink: &mut dyn FnMut(Activity),
+) {
     let mut ready: Vec<VecDeque<Activity>> = streams.iter().map(|_| VecDeque::new()).collect();
     let mut next_time = |index: usize, ready: &mut VecDeque<Activity>| {
         while ready.is_empty() && streams[index].advance(ready, faults) {}
@@ -139,7 +143,8 @@ impl<T: Translator + 'static> Lines<T> {
         let kept = self.buffer.len();
         (self.start, self.searched) = (0, kept);
         self.buffer.resize(kept + self.read_size, 0);
-        let read = file::open(&self.path).and_then(|(it, _)| it.read_at(&mut self.buffer[kept..], self.position));
+        let read = file::open(&self.path)
+            .and_then(|(it, _)| it.read_at(&mut self.buffer[kept..], self.position));
         let size = *read.as_ref().unwrap_or(&0);
         self.buffer.truncate(kept + size);
         self.position += size as u64;
@@ -153,7 +158,8 @@ impl<T: Translator + 'static> Lines<T> {
         if !std::mem::take(&mut self.is_skipping)
             && let Err(cause) = self.output.translate(&mut self.translator, line)
         {
-            faults.note(&self.path, format!("line {} could not be read: {cause}", self.line_number));
+            faults
+                .note(&self.path, format!("line {} could not be read: {cause}", self.line_number));
         }
         (self.start, self.searched) = (end + 1, end + 1);
     }
@@ -194,7 +200,8 @@ fn opencode_streams<'a>(
 ) -> rusqlite::Result<Vec<Box<dyn Stream + 'a>>> {
     let mut rows = Vec::from_iter(database.session(&recording.session_id)?);
     let mut streams: Vec<Box<dyn Stream>> = Vec::new();
-    while let Some(row) = rows.get(streams.len()).cloned().filter(|_| streams.len() <= MAX_CHILDREN) {
+    while let Some(row) = rows.get(streams.len()).cloned().filter(|_| streams.len() <= MAX_CHILDREN)
+    {
         rows.extend(database.children(&row.id)?);
         streams.push(Box::new(Messages {
             database,
@@ -226,7 +233,9 @@ impl Stream for Messages<'_> {
                 activities.sort_by_key(|activity| activity.at);
                 ready.extend(activities);
             }
-            Err(error) => faults.note(self.path, format!("message {id} could not be read: {error}")),
+            Err(error) => {
+                faults.note(self.path, format!("message {id} could not be read: {error}"))
+            }
         }
         true
     }

@@ -55,7 +55,11 @@ pub(super) fn fold(
     activities.iter().for_each(|activity| state.apply(activity));
     state.retain_children(|child| threads.iter().any(|thread| thread == child));
     if let Some(at) = state.last_activity_at.filter(|at| *at < since && state.in_turn()) {
-        state.apply(&Activity { at, agent: None, event: Event::TurnEnded(TurnOutcome::Interrupted) });
+        state.apply(&Activity {
+            at,
+            agent: None,
+            event: Event::TurnEnded(TurnOutcome::Interrupted),
+        });
     }
     Ok(state)
 }
@@ -95,7 +99,9 @@ fn open_request(ask: &Ask, calls: &[(Option<String>, Value)]) -> Option<Activity
         // These two can be asked for any call, and a plugin's tool can ask for `bash`.
         (Some("external_directory" | "doom_loop"), tool) => tool != Some("task"),
         (Some("bash"), Some(tool)) => tool == "bash" || tool.contains('_'),
-        (Some("edit"), tool) => matches!(tool, Some("edit" | "write" | "apply_patch" | "multiedit")),
+        (Some("edit"), tool) => {
+            matches!(tool, Some("edit" | "write" | "apply_patch" | "multiedit"))
+        }
         (permission, tool) => permission == tool,
     };
     let (_, agent, part) = (calls.iter().filter(|(_, part)| fits(part)))

@@ -31,12 +31,14 @@ pub(crate) struct Database(Connection);
 impl Database {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         // SQLite would wait for ever on a pipe.
-        crate::file::open(path).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        crate::file::open(path)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         // With no log, nobody is writing. Opening it as usual would leave a new, empty log.
         let mut log = path.as_os_str().to_owned();
         log.push("-wal");
         let mode = if Path::new(&log).exists() { "mode=ro" } else { "immutable=1" };
-        let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+        let escaped =
+            path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let connection = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?;
         connection.busy_timeout(Duration::from_millis(500))?;
@@ -54,7 +56,10 @@ impl Database {
     /// The root sessions that changed at or after `since`, newest first.
     pub(crate) fn roots(&self, since: Option<Timestamp>) -> Result<Vec<SessionRow>> {
         let since = since.map_or(0, Timestamp::as_millisecond);
-        self.sessions("WHERE parent_id IS NULL AND time_updated >= ? ORDER BY time_updated DESC", [since])
+        self.sessions(
+            "WHERE parent_id IS NULL AND time_updated >= ? ORDER BY time_updated DESC",
+            [since],
+        )
     }
 
     fn sessions(&self, condition: &str, params: impl Params) -> Result<Vec<SessionRow>> {
@@ -84,11 +89,18 @@ impl Database {
     pub(crate) fn message(&self, id: &str) -> Result<Message> {
         let json = |row: &Row| {
             serde_json::from_slice::<Value>(row.get_ref(0)?.as_bytes()?).map_err(|error| {
-                rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, error.into())
+                rusqlite::Error::FromSqlConversionFailure(
+                    0,
+                    rusqlite::types::Type::Text,
+                    error.into(),
+                )
             })
         };
         Ok(Message {
-            info: self.0.prepare_cached("SELECT data FROM message WHERE id = ?")?.query_row([id], json)?,
+            info: self
+                .0
+                .prepare_cached("SELECT data FROM message WHERE id = ?")?
+                .query_row([id], json)?,
             parts: self.0.prepare_cached(PARTS)?.query_map([id], json)?.collect::<Result<_>>()?,
         })
     }

@@ -39,9 +39,24 @@ impl Instance {
     /// `None` for a process that runs no sessions, or uses another data folder.
     pub(super) fn new(process: Process, data: &Path) -> Option<Self> {
         const RUN_NO_SESSION: [&str; 18] = [
-            "attach", "auth", "providers", "agent", "upgrade", "uninstall", "models", "stats",
-            "export", "import", "session", "mcp", "debug", "db", "completion", "plugin",
-            "--version", "--help",
+            "attach",
+            "auth",
+            "providers",
+            "agent",
+            "upgrade",
+            "uninstall",
+            "models",
+            "stats",
+            "export",
+            "import",
+            "session",
+            "mcp",
+            "debug",
+            "db",
+            "completion",
+            "plugin",
+            "--version",
+            "--help",
         ];
         let pid = process.id.pid;
         let arguments = heeler_process::arguments(pid);
@@ -56,7 +71,9 @@ impl Instance {
         let database = match heeler_process::open_files(pid, |path| path.starts_with(&real_data)) {
             Some(files) if files.is_empty() => return None,
             // Other release channels use other names.
-            Some(files) => files.into_iter().map(|it| it.path).find(|it| file::name(it).ends_with(".db")),
+            Some(files) => {
+                files.into_iter().map(|it| it.path).find(|it| file::name(it).ends_with(".db"))
+            }
             None if sources::is_same(&sources::dirs_of(pid)?.opencode_data, data) => None,
             None => return None,
         };
@@ -80,12 +97,15 @@ impl Instance {
     pub(super) fn read_log(&mut self) {
         let is_log = |path: &Path| file::name(path).starts_with("opencode.log");
         let descriptors = heeler_process::open_files(self.process.id.pid, is_log);
-        let Some(log) = descriptors.into_iter().flatten().max_by_key(|it| it.position) else { return };
+        let Some(log) = descriptors.into_iter().flatten().max_by_key(|it| it.position) else {
+            return;
+        };
         let outcome = match file::name(&log.path) {
             "opencode.log" => self.run.read(&log.path, log.position, self.started_at),
             _ => Err(std::io::Error::other("it was moved or removed under a running opencode")),
         };
-        self.log_problem = outcome.err().map(|error| Problem::new(Provider::Opencode, &self.log, error));
+        self.log_problem =
+            outcome.err().map(|error| Problem::new(Provider::Opencode, &self.log, error));
     }
 
     /// `reported` names the sessions that the plugin has reported from this process.
@@ -97,7 +117,8 @@ impl Instance {
     ) -> Vec<Session> {
         problems.extend(self.log_problem.clone());
         let mut prompted: Vec<(String, Timestamp)> = self.run.sessions.iter().cloned().collect();
-        for known in reported.into_iter().chain(self.opened.clone().map(|id| (id, self.started_at))) {
+        for known in reported.into_iter().chain(self.opened.clone().map(|id| (id, self.started_at)))
+        {
             if prompted.iter().all(|(id, _)| *id != known.0) {
                 prompted.push(known);
             }
@@ -167,7 +188,8 @@ impl Instance {
             return session;
         }
         stored.set_status_of(&mut session);
-        session.evidence = if stored.request().is_some() { Evidence::Log } else { Evidence::Database };
+        session.evidence =
+            if stored.request().is_some() { Evidence::Log } else { Evidence::Database };
         if session.status.is_working() && (self.log_problem.is_some() || !self.run.is_known()) {
             session.input_request_visibility = heeler_model::Visibility::Unavailable;
         }
@@ -192,7 +214,8 @@ impl Instance {
         session.set_process(self.process.id);
         session.headless = self.mode == Mode::Run;
         session.shared_process = self.mode == Mode::Server;
-        session.status_updated_at = Some(self.started_at.round(jiff::Unit::Second).unwrap_or(self.started_at));
+        session.status_updated_at =
+            Some(self.started_at.round(jiff::Unit::Second).unwrap_or(self.started_at));
         session.location = scene.terminals.locate(&self.process);
         session
     }

@@ -53,7 +53,9 @@ impl Run {
         for window in WINDOWS {
             let start = end.saturating_sub(window).max(known_up_to);
             text = String::from_utf8_lossy(&file::read_range(&log, start, end)?).into_owned();
-            if start == known_up_to || text.lines().find_map(written_at).is_some_and(|at| at < started) {
+            if start == known_up_to
+                || text.lines().find_map(written_at).is_some_and(|at| at < started)
+            {
                 break;
             }
         }
@@ -115,14 +117,20 @@ mod tests {
             format!("timestamp=2026-12-25T17:43:35.266Z level=INFO run={run} message={rest}\n")
         };
         let mut run = Run::default();
-        run.fold(&[
-            line("aaaa", "loop session.id=ses_1 step=0"),
-            line("bbbb", "loop session.id=ses_other step=0"),
-            line("bbbb", "evaluated pattern=\"echo run=aaaa message=loop session.id=ses_fake\""),
-            line("aaaa", "asking id=que_1 questions=1"),
-            line("aaaa", "replied requestID=que_1 answers=\"[]\""),
-            line("aaaa", "asking id=per_1 permission=bash patterns=\"[]\""),
-        ].concat());
+        run.fold(
+            &[
+                line("aaaa", "loop session.id=ses_1 step=0"),
+                line("bbbb", "loop session.id=ses_other step=0"),
+                line(
+                    "bbbb",
+                    "evaluated pattern=\"echo run=aaaa message=loop session.id=ses_fake\"",
+                ),
+                line("aaaa", "asking id=que_1 questions=1"),
+                line("aaaa", "replied requestID=que_1 answers=\"[]\""),
+                line("aaaa", "asking id=per_1 permission=bash patterns=\"[]\""),
+            ]
+            .concat(),
+        );
         assert_eq!(run.sessions.iter().map(|(id, _)| id).collect::<Vec<_>>(), ["ses_1"]);
         assert_eq!(run.asks.iter().map(|ask| &ask.id).collect::<Vec<_>>(), ["per_1"]);
     }

@@ -105,7 +105,8 @@ impl Opencode {
         if !std::mem::take(&mut self.must_scan) || !self.data.is_dir() {
             return;
         }
-        let found = heeler_process::matching(|name| name.trim_start_matches('.').starts_with("opencode"));
+        let found =
+            heeler_process::matching(|name| name.trim_start_matches('.').starts_with("opencode"));
         for process in &found {
             let is_known = self.instances.iter().any(|known| known.process.id == process.id);
             // Between its fork and its exec, a command looks like the opencode that starts it.
@@ -114,7 +115,8 @@ impl Opencode {
                 let is_known = |pid| self.instances.iter().any(|known| known.process.id.pid == pid);
                 parent.is_some_and(|parent| {
                     is_known(parent.id.pid)
-                        && heeler_process::arguments(parent.id.pid) == heeler_process::arguments(process.id.pid)
+                        && heeler_process::arguments(parent.id.pid)
+                            == heeler_process::arguments(process.id.pid)
                 })
             };
             if !is_known && !is_fork() {
@@ -126,7 +128,9 @@ impl Opencode {
 
     /// Each session that the plugin has reported since the oldest process began.
     fn reports(&self, scene: &Scene) -> Vec<(ProcessId, String, Timestamp)> {
-        let Some(since) = self.instances.first().map(Instance::started_at) else { return Vec::new() };
+        let Some(since) = self.instances.first().map(Instance::started_at) else {
+            return Vec::new();
+        };
         let report = |path: PathBuf| {
             file::modified(&path).filter(|at| *at >= since)?;
             let folder = SessionFolder::new(&scene.dirs, Provider::Opencode, file::name(&path))?;
@@ -142,7 +146,8 @@ impl Opencode {
         rows.retain(|row| self.sessions.iter().all(|live| live.session_id != row.id));
         for row in rows.iter().take(STALE_SESSIONS) {
             let state = conversation::fold(&database, row, &VecDeque::new(), Timestamp::MIN)?;
-            let mut session = Session::new(Provider::Opencode, &row.id, Status::Idle, Evidence::Database);
+            let mut session =
+                Session::new(Provider::Opencode, &row.id, Status::Idle, Evidence::Database);
             state.describe(&mut session);
             state.set_status_of(&mut session);
             scene.complete(&mut session, &mut self.problems);

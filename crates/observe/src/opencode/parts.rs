@@ -36,10 +36,13 @@ impl Message {
         if self.is_reply() {
             timed.push((created, Event::TurnStarted));
             for part in &self.parts {
-                let times = if part["type"] == "tool" { &part["state"]["time"] } else { &part["time"] };
+                let times =
+                    if part["type"] == "tool" { &part["state"]["time"] } else { &part["time"] };
                 let start = time(&times["start"]).unwrap_or(created);
                 let end = time(&times["end"]).unwrap_or(start);
-                let ends = |event: &Event| matches!(event, Event::ToolEnded { .. } | Event::DelegationEnded(_));
+                let ends = |event: &Event| {
+                    matches!(event, Event::ToolEnded { .. } | Event::DelegationEnded(_))
+                };
                 let events = part_events(part).into_iter();
                 timed.extend(events.map(|event| (if ends(&event) { end } else { start }, event)));
             }
@@ -57,8 +60,10 @@ impl Message {
 
     fn prompt(&self, of_child: bool) -> Event {
         let texts = self.parts.iter().filter(|part| part["type"] == "text");
-        let typed: Vec<&str> =
-            texts.filter(|part| part["synthetic"] != true).filter_map(|it| it["text"].as_str()).collect();
+        let typed: Vec<&str> = texts
+            .filter(|part| part["synthetic"] != true)
+            .filter_map(|it| it["text"].as_str())
+            .collect();
         let text = typed.join("\n");
         let origin = match PromptOrigin::of_text(&text) {
             PromptOrigin::Person if of_child => PromptOrigin::Parent,
@@ -70,7 +75,9 @@ impl Message {
 
     /// How the turn ended with this completed reply. `None` between two steps.
     fn ending(&self) -> Option<TurnOutcome> {
-        let was_refused = |part: &Value| part["type"] == "tool" && outcome(&part["state"]) == ToolOutcome::Refused;
+        let was_refused = |part: &Value| {
+            part["type"] == "tool" && outcome(&part["state"]) == ToolOutcome::Refused
+        };
         match self.info["finish"].as_str() {
             _ if !self.info["error"].is_null() => Some(error_outcome(&self.info["error"])),
             _ if self.parts.iter().any(was_refused) => Some(TurnOutcome::Interrupted),
@@ -111,14 +118,19 @@ pub fn part_events(part: &Value) -> Vec<Event> {
         _ => return Vec::new(),
     }
     let call_id = owned(&part["callID"]);
-    let call = ToolCall { id: call_id.clone(), name: owned(&part["tool"]), input: state["input"].clone() };
+    let call =
+        ToolCall { id: call_id.clone(), name: owned(&part["tool"]), input: state["input"].clone() };
     let delegation = call.delegation();
     let child = state["metadata"]["sessionId"].as_str().map(str::to_owned);
     let mut events = vec![Event::ToolStarted(call)];
     if let Some(delegation) = &delegation {
         events.push(Event::Delegated(delegation.clone()));
         let (call_id, agent_type) = (Some(call_id.clone()), delegation.agent_type.clone());
-        events.extend(child.clone().map(|child| Event::ChildStarted { call_id, child, agent_type }));
+        events.extend(child.clone().map(|child| Event::ChildStarted {
+            call_id,
+            child,
+            agent_type,
+        }));
     }
     if state["status"] == "running" {
         return events;
@@ -127,21 +139,31 @@ pub fn part_events(part: &Value) -> Vec<Event> {
     if delegation.is_some() && state["metadata"]["background"] != true {
         let result = Some(tagged(&output, "task_result").unwrap_or(&output).to_owned());
         let (call_id, tokens, tool_calls) = (Some(call_id.clone()), None, None);
-        events.push(Event::DelegationEnded(DelegationEnd { call_id, child, outcome, result, tokens, tool_calls }));
+        events.push(Event::DelegationEnded(DelegationEnd {
+            call_id,
+            child,
+            outcome,
+            result,
+            tokens,
+            tool_calls,
+        }));
     }
     events.push(Event::ToolEnded { call_id, outcome, output });
     events
 }
 
 fn outcome(state: &Value) -> ToolOutcome {
-    const REFUSALS: [&str; 3] = ["The user rejected", "The user dismissed", "Tool execution aborted"];
+    const REFUSALS: [&str; 3] =
+        ["The user rejected", "The user dismissed", "Tool execution aborted"];
     const DENIALS: [&str; 2] = ["The user has specified a rule", MARKER];
     let (exit, output) = (&state["metadata"]["exit"], state["output"].as_str().unwrap_or_default());
     match state["error"].as_str() {
         Some(error) if REFUSALS.iter().any(|it| error.starts_with(it)) => ToolOutcome::Refused,
         Some(error) if DENIALS.iter().any(|it| error.starts_with(it)) => ToolOutcome::Blocked,
         Some(_) => ToolOutcome::Failed,
-        None if exit.is_null() && output.contains("User aborted the command") => ToolOutcome::Refused,
+        None if exit.is_null() && output.contains("User aborted the command") => {
+            ToolOutcome::Refused
+        }
         None if exit.as_i64().is_some_and(|code| code != 0) => ToolOutcome::Failed,
         None => ToolOutcome::Succeeded,
     }

@@ -119,7 +119,9 @@ pub fn lock_holders(files: &[PathBuf]) -> Option<Vec<Option<u32>>> {
         let candidates = locks.get(&metadata.ino())?.iter();
         candidates
             .copied()
-            .find(|(device, pid)| *device == format!("{major:02x}:{minor:02x}") || has_it_open(*pid))
+            .find(|(device, pid)| {
+                *device == format!("{major:02x}:{minor:02x}") || has_it_open(*pid)
+            })
             .map(|(_, pid)| pid)
     };
     Some(files.iter().map(holder).collect())

@@ -54,7 +54,10 @@ pub fn matching(wanted: impl Fn(&str) -> bool) -> Vec<Process> {
     let mut system = System::new();
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     let processes = system.processes().values();
-    processes.filter(|process| wanted(&process.name().to_string_lossy())).filter_map(convert).collect()
+    processes
+        .filter(|process| wanted(&process.name().to_string_lossy()))
+        .filter_map(convert)
+        .collect()
 }
 
 pub fn started_at(process: ProcessId) -> Option<Timestamp> {
