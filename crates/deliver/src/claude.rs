@@ -1,0 +1,171 @@
+//! Claude Code's inbox socket. It never answers, so the transcript is the only confirmation.
+
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use heeler_observe::claude::registry::Record;
+use serde_json::{Value, json};
+
+use crate::receipt::{Errand, SILENCE};
+use crate::tail::Tail;
+use crate::{Attempt, Message, Outcome};
+
+const SOCKET_PATIENCE: Duration = Duration::from_secs(5);
+
+/// One conversation of one Claude Code process.
+#[derive(Clone, Debug)]
+pub(crate) struct Inbox {
+    pub(crate) config: PathBuf,
+    pub(crate) pid: u32,
+    pub(crate) session_id: String,
+}
+
+impl Inbox {
+    /// The process's record, while it still shows this conversation.
+    pub(crate) fn record(&self) -> Result<Record, Attempt> {
+        let gone = |detail| Err(Attempt::new(Outcome::NoRecipient, detail));
+        match Record::read(&Record::path(&self.config, self.pid)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => gone("the session has ended"),
+            Err(error) => Err(failed("Claude Code's record of the session", &error)),
+            Ok(record) if record.process().is_none() => gone("the session has ended"),
+            Ok(record) if record.session_id != self.session_id => {
+                gone("the conversation was cleared")
+            }
+            Ok(record) => Ok(record),
+        }
+    }
+
+    pub(crate) fn send(&self, message: &Message) -> Result<impl Errand + use<>, Attempt> {
+        let record = self.record()?;
+        let socket = (record.messaging_socket_path.as_deref())
+            .ok_or_else(|| Attempt::new(Outcome::NoRecipient, "this Claude Code has no inbox"))?;
+        let transcript = record.transcript(&self.config);
+        let tail = Tail::new(transcript.clone(), 0);
+        self.post(socket, message).map_err(|error| failed("Claude Code's inbox", &error))?;
+        Ok(Posted {
+            inbox: self.clone(),
+            message: message.clone(),
+            transcript,
+            tail,
+            stage: Stage::Posted,
+            explained_at: Instant::now(),
+        })
+    }
+
+    fn post(&self, socket: &Path, message: &Message) -> io::Result<()> {
+        // The tag makes the terminal show one line, and the id stops a wake crossing `/clear`.
+        let content = format!(
+            "<cross-session-message from-name=\"heeler\">\n{}\n</cross-session-message>",
+            message.text()
+        );
+        let frame = json!({
+            "type": "user",
+            "message": { "role": "user", "content": content },
+            "priority": "next",
+            "session_id": self.session_id,
+        });
+        let auth = self.token(socket).map(|token| json!({ "type": "auth", "token": token }));
+        let lines: String = auth.iter().chain([&frame]).map(|line| format!("{line}\n")).collect();
+        let mut stream = UnixStream::connect(socket)?;
+        stream.set_write_timeout(Some(SOCKET_PATIENCE))?;
+        stream.set_read_timeout(Some(SOCKET_PATIENCE))?;
+        stream.write_all(lines.as_bytes())?;
+        // The session reads the connection before it closes it, which keeps messages in order.
+        let _ = stream.shutdown(Shutdown::Write).and_then(|()| stream.read(&mut [0]));
+        Ok(())
+    }
+
+    /// A child of the session has a token in its environment. Others use the key file's.
+    fn token(&self, socket: &Path) -> Option<String> {
+        if std::env::var_os("CLAUDE_CODE_MESSAGING_SOCKET").is_some_and(|own| own == socket) {
+            return std::env::var("CLAUDE_CODE_MESSAGING_TOKEN").ok();
+        }
+        let prefix = format!("{}.", self.pid);
+        let is_key = |name: &str| name.starts_with(&prefix) && name.ends_with(".key");
+        let mut files = self.config.join("sessions").read_dir().ok()?.flatten();
+        let file = files.find(|file| file.file_name().to_str().is_some_and(is_key))?;
+        let key: Value = serde_json::from_slice(&std::fs::read(file.path()).ok()?).ok()?;
+        key["peerToken"].as_str().map(str::to_owned)
+    }
+}
+
+fn failed(what: &str, error: &io::Error) -> Attempt {
+    Attempt::new(Outcome::Failed, format!("{what}: {error}"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Posted,
+    Held,
+    Queued,
+    Delivered,
+}
+
+/// What one row of the transcript shows of the message.
+fn stage_in(row: &str, message: &Message) -> Option<Stage> {
+    // The notice of a hold shows only the start of the text, but it names the sender.
+    let is_hold = row.contains("Held peer message")
+        && row.contains(&format!("[verified pid {}]", std::process::id()));
+    if !is_hold && !message.is_in(row) {
+        return None;
+    }
+    let row: Value = serde_json::from_str(row).ok()?;
+    match row["type"].as_str()? {
+        "system" if is_hold => Some(Stage::Held),
+        "queue-operation" if !is_hold => Some(Stage::Queued),
+        "user" if !is_hold && row["toolUseResult"].is_null() => Some(Stage::Delivered),
+        "attachment" if row["attachment"]["type"] == "queued_command" => Some(Stage::Delivered),
+        _ => None,
+    }
+}
+
+struct Posted {
+    inbox: Inbox,
+    message: Message,
+    transcript: PathBuf,
+    tail: Tail,
+    stage: Stage,
+    /// When the session's status last explained why the message has gone no further.
+    explained_at: Instant,
+}
+
+impl Errand for Posted {
+    fn advance(&mut self) -> Option<Attempt> {
+        let record = self.inbox.record();
+        // A session that had no prompt yet may put its transcript somewhere unusual.
+        if let Ok(record) = &record
+            && !self.transcript.exists()
+        {
+            self.transcript = record.transcript(&self.inbox.config);
+            self.tail = Tail::new(self.transcript.clone(), u64::MAX);
+        }
+        self.tail.read(|row| {
+            self.stage = self.stage.max(stage_in(row, &self.message).unwrap_or(Stage::Posted));
+        });
+        let status = match record {
+            _ if self.stage == Stage::Delivered => return Some(Attempt::delivered()),
+            Ok(record) => record.status.unwrap_or_default(),
+            Err(attempt) if attempt.outcome == Outcome::NoRecipient => return Some(attempt),
+            Err(_) => String::new(),
+        };
+        let (is_explained, otherwise) = match self.stage {
+            Stage::Held => (status == "waiting", "the person declined it"),
+            Stage::Queued => {
+                (status == "busy" || status == "waiting", "Claude Code queued it and ran no turn")
+            }
+            _ => (false, "Claude Code shows no trace of it; is `crossSessionInbound` `refuse`?"),
+        };
+        if is_explained {
+            self.explained_at = Instant::now();
+        }
+        if self.explained_at.elapsed() > SILENCE {
+            return Some(Attempt::new(Outcome::Unknown, otherwise));
+        }
+        let detail = "Claude Code holds a message from outside the session behind a dialog; \
+                      the agents_watch tool sends from inside it";
+        (self.stage == Stage::Held).then(|| Attempt::new(Outcome::Held, detail))
+    }
+}

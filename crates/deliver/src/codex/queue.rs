@@ -1,0 +1,90 @@
+//! `codex queue`, for a thread that its terminal hosts. Codex looks at the queue every 10 s.
+//!
+//! A queued message cannot be taken back, and would run when the thread is next resumed. So it
+//! is queued only when the thread is ready to take it.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use heeler_model::ProcessId;
+use heeler_model::text::clean_line;
+
+use super::Thread;
+use super::rollout::{Rollout, Turn};
+use crate::receipt::Errand;
+use crate::{Attempt, Message, Outcome};
+
+const SILENCE: Duration = Duration::from_secs(45);
+
+pub(super) fn errand(
+    thread: &Thread,
+    host: ProcessId,
+    message: &Message,
+) -> Result<impl Errand + use<>, Attempt> {
+    let detail = "an embedded Codex thread takes no message before its first prompt";
+    let path = thread.rollout.clone().ok_or_else(|| Attempt::new(Outcome::Failed, detail))?;
+    let rollout = Rollout::open(path, message);
+    Ok(Wake { thread: thread.clone(), host, message: message.clone(), rollout, explained_at: None })
+}
+
+struct Wake {
+    thread: Thread,
+    host: ProcessId,
+    message: Message,
+    rollout: Rollout,
+    /// Once it is queued: when there was last a reason for it to wait.
+    explained_at: Option<Instant>,
+}
+
+impl Errand for Wake {
+    fn advance(&mut self) -> Option<Attempt> {
+        let is_alive = heeler_process::is_alive(self.host);
+        if self.rollout.read(&self.message).has_message {
+            return Some(Attempt::delivered());
+        }
+        if self.rollout.turn != Turn::Completed {
+            self.explained_at = self.explained_at.map(|_| Instant::now());
+        }
+        let (outcome, detail) = match (self.rollout.turn, self.explained_at) {
+            (_, None) if !is_alive => (Outcome::NoRecipient, "the session has ended"),
+            (_, Some(_)) if !is_alive => (Outcome::Unknown, "the session ended with it queued"),
+            (Turn::Aborted, _) => (Outcome::Held, "after Esc, Codex pauses its queue for a turn"),
+            (Turn::Completed, None) => return self.enqueue().err(),
+            (Turn::Completed, Some(at)) if at.elapsed() > SILENCE => {
+                (Outcome::Unknown, "Codex queued it and ran no turn")
+            }
+            _ => return None,
+        };
+        Some(Attempt::new(outcome, detail))
+    }
+
+    fn is_sent(&self) -> bool {
+        self.explained_at.is_some()
+    }
+}
+
+impl Wake {
+    fn enqueue(&mut self) -> Result<(), Attempt> {
+        let failed = |cause: &str| {
+            Attempt::new(Outcome::Failed, format!("`codex queue`: {}", clean_line(cause, 300)))
+        };
+        let output = Command::new(self.program())
+            .args(["queue", "--thread", &self.thread.id, "--message", self.message.text()])
+            .env("CODEX_HOME", &self.thread.home)
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| failed(&error.to_string()))?;
+        if !output.status.success() {
+            return Err(failed(&String::from_utf8_lossy(&output.stderr)));
+        }
+        self.explained_at = Some(Instant::now());
+        Ok(())
+    }
+
+    /// The session's own Codex knows its queue's format, and may not be on this `PATH`.
+    fn program(&self) -> PathBuf {
+        let own = heeler_process::arguments(self.host.pid).into_iter().next();
+        own.map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or_else(|| "codex".into())
+    }
+}

@@ -1,0 +1,100 @@
+//! What a thread's rollout says about the moment to send, and about a message that was sent.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::Message;
+use crate::tail::Tail;
+
+/// Enough to hold the last row that says what the thread is doing.
+const BACKLOG_BYTES: u64 = 512 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Turn {
+    Running,
+    Completed,
+    Aborted,
+}
+
+/// What the rows that one [`Rollout::read`] found have shown.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct News {
+    pub(super) has_message: bool,
+    pub(super) ended_turns: Vec<String>,
+    /// The last thing was a tool's result, so the model's next reply has hardly begun.
+    pub(super) tool_just_ended: bool,
+}
+
+pub(super) struct Rollout {
+    tail: Tail,
+    pub(super) turn: Turn,
+    open_calls: HashSet<String>,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    payload: Payload,
+}
+
+#[derive(Deserialize)]
+struct Payload {
+    #[serde(rename = "type")]
+    kind: String,
+    call_id: Option<String>,
+    turn_id: Option<String>,
+    item: Option<Item>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+impl Rollout {
+    pub(super) fn open(path: PathBuf, message: &Message) -> Self {
+        let tail = Tail::new(path, BACKLOG_BYTES);
+        let mut rollout = Self { tail, turn: Turn::Completed, open_calls: HashSet::new() };
+        rollout.read(message);
+        rollout
+    }
+
+    pub(super) fn is_in_tool(&self) -> bool {
+        !self.open_calls.is_empty()
+    }
+
+    pub(super) fn read(&mut self, message: &Message) -> News {
+        let mut news = News::default();
+        self.tail.read(|row| {
+            let Ok(Row { payload }) = serde_json::from_str(row) else { return };
+            match payload.kind.as_str() {
+                "task_started" => {
+                    self.turn = Turn::Running;
+                    self.open_calls.clear();
+                }
+                kind @ ("task_complete" | "turn_aborted") => {
+                    self.turn =
+                        if kind == "turn_aborted" { Turn::Aborted } else { Turn::Completed };
+                    self.open_calls.clear();
+                    news.ended_turns.extend(payload.turn_id);
+                    news.tool_just_ended = false;
+                }
+                "function_call" | "custom_tool_call" => {
+                    self.turn = Turn::Running;
+                    self.open_calls.extend(payload.call_id);
+                }
+                "function_call_output" | "custom_tool_call_output" => {
+                    self.open_calls.remove(&payload.call_id.unwrap_or_default());
+                    news.tool_just_ended = true;
+                }
+                "item_completed" if payload.item.is_some_and(|item| item.kind == "UserMessage") => {
+                    news.has_message |= message.is_in(row);
+                }
+                _ => {}
+            }
+        });
+        news
+    }
+}

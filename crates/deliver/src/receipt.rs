@@ -1,0 +1,84 @@
+//! Follows one message until the host's record shows what became of it.
+
+use std::time::{Duration, Instant};
+
+use crate::{Attempt, Outcome};
+
+/// How long a host may take to show a message that nothing keeps from it.
+pub(crate) const SILENCE: Duration = Duration::from_secs(15);
+
+const QUICKEST: Duration = Duration::from_millis(20);
+const SLOWEST: Duration = Duration::from_millis(500);
+
+/// One route's work on one message.
+pub(crate) trait Errand: Send {
+    /// Does what can be done now. `None` means that the message is on its way.
+    fn advance(&mut self) -> Option<Attempt>;
+
+    /// The host has the text.
+    fn is_sent(&self) -> bool {
+        true
+    }
+
+    /// The errand waits for a short-lived chance to send.
+    fn is_urgent(&self) -> bool {
+        false
+    }
+}
+
+/// A route may wait for its moment, so a message only moves while its receipt is checked.
+#[must_use]
+pub struct Receipt {
+    state: State,
+    started: Instant,
+}
+
+enum State {
+    Open(Box<dyn Errand>),
+    Closed(Attempt),
+}
+
+impl Receipt {
+    pub(crate) fn new(started: Result<impl Errand + 'static, Attempt>) -> Self {
+        let state = started.map_or_else(State::Closed, |errand| State::Open(Box::new(errand)));
+        Self { state, started: Instant::now() }
+    }
+
+    /// `None` while a busy host has yet to take the message. `Held` can change too; every other
+    /// outcome is final.
+    pub fn check(&mut self) -> Option<Attempt> {
+        let attempt = match &mut self.state {
+            State::Closed(attempt) => return Some(attempt.clone()),
+            State::Open(errand) => errand.advance()?,
+        };
+        if attempt.outcome != Outcome::Held {
+            self.state = State::Closed(attempt.clone());
+        }
+        Some(attempt)
+    }
+
+    /// Checks until there is an outcome or `patience` is over. A known hold returns at once.
+    pub fn wait(&mut self, patience: Duration) -> Option<Attempt> {
+        let started = Instant::now();
+        loop {
+            let attempt = self.check();
+            match patience.checked_sub(started.elapsed()) {
+                Some(left) if attempt.is_none() => std::thread::sleep(left.min(self.pause())),
+                _ => return attempt,
+            }
+        }
+    }
+
+    /// How long to leave before the next check.
+    pub fn pause(&self) -> Duration {
+        match &self.state {
+            State::Open(errand) if errand.is_urgent() => QUICKEST,
+            _ => (self.started.elapsed() / 8).clamp(QUICKEST, SLOWEST),
+        }
+    }
+
+    /// The host does not have the text yet, so dropping the receipt takes the message back.
+    pub fn can_withdraw(&self) -> bool {
+        matches!(&self.state, State::Open(errand) if !errand.is_sent())
+    }
+}
