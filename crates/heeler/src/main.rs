@@ -1,10 +1,12 @@
 //! The `heeler` binary: wiring and rendering only.
 
+mod bridge;
 mod cli;
 mod doctor;
 mod duration;
 mod error;
 mod hook_chain;
+mod mcp;
 mod output;
 mod session_table;
 mod session_words;

@@ -1,6 +1,7 @@
 //! The suites, in the order of the page.
 
 mod discover;
+mod wake;
 
 use crate::Bench;
 use crate::table::Table;
@@ -17,4 +18,5 @@ pub(crate) struct Suite {
 pub(crate) const SUITES: &[Suite] = &[
     // One to a line.
     discover::SUITE,
+    wake::SUITE,
 ];

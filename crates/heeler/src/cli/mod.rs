@@ -7,7 +7,9 @@ mod doctor;
 mod hook;
 mod hooks;
 mod install;
+mod mcp;
 mod monitor;
+mod opencode_bridge;
 mod uninstall;
 mod wait;
 
@@ -42,6 +44,8 @@ enum Command {
     Doctor(doctor::Args),
     Hooks(hooks::Args),
     Hook(hook::Args),
+    Mcp(mcp::Args),
+    OpencodeBridge(opencode_bridge::Args),
     #[command(hide = true)]
     ClaudePluginMcp,
     Completions(completions::Args),
@@ -76,6 +80,8 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Doctor(args) => doctor::run(args, json),
         Command::Hooks(args) => hooks::run(args, json),
         Command::Hook(args) => hook::run(args, json),
+        Command::Mcp(args) => mcp::run(args, json),
+        Command::OpencodeBridge(args) => opencode_bridge::run(args, json),
         Command::ClaudePluginMcp => claude_plugin_mcp::run(),
         Command::Completions(args) => completions::run(args, json),
     }

@@ -5,4 +5,5 @@
 mod doctor;
 mod hook;
 mod install;
+mod mcp;
 mod usage;

@@ -1,3 +1,6 @@
 //! Tests of the built binary with the real agents. Only the model is scripted. One file to a topic.
 
+#![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
+
 mod rig;
+mod wake;

@@ -1,0 +1,79 @@
+//! Passes opencode's hooks and events down the hook path, in order, on a thread of their own.
+
+use std::io;
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+
+use heeler_deliver::opencode::Plugin;
+use heeler_deliver::{Message, Recipient};
+use heeler_model::Provider;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::mail::Mail;
+use super::protocol::{self, Origin};
+use crate::hook_chain;
+
+pub(super) struct Hooks {
+    queue: mpsc::Sender<(Option<u64>, Value)>,
+    thread: JoinHandle<()>,
+}
+
+impl Hooks {
+    pub(super) fn start(guard: bool, mail: Mail, plugin: &Arc<Plugin>) -> io::Result<Self> {
+        let (queue, queued) = mpsc::channel();
+        let plugin = Arc::clone(plugin);
+        let mut worker = Worker { guard, mail, plugin, running_call: Value::Null };
+        let work = move || queued.iter().for_each(|(id, payload)| worker.handle(id, &payload));
+        Ok(Self { queue, thread: std::thread::Builder::new().spawn(work)? })
+    }
+
+    pub(super) fn handle(&self, id: Option<u64>, payload: Value) {
+        let _ = self.queue.send((id, payload));
+    }
+
+    /// Records what is still queued.
+    pub(super) fn finish(self) {
+        drop(self.queue);
+        let _ = self.thread.join();
+    }
+}
+
+struct Worker {
+    guard: bool,
+    mail: Mail,
+    plugin: Arc<Plugin>,
+    /// A running tool repeats its part for each piece of output, which says nothing new.
+    running_call: Value,
+}
+
+impl Worker {
+    fn handle(&mut self, id: Option<u64>, payload: &Value) {
+        let event = &payload["input"]["event"];
+        let part = &event["properties"]["part"];
+        if part["state"]["status"] == "running" && part["tool"] == "bash" {
+            if self.running_call == part["callID"] {
+                return;
+            }
+            self.running_call = part["callID"].clone();
+        }
+        let origin = Origin::deserialize(payload).ok().filter(|origin| !origin.single_turn);
+        origin.iter().for_each(|origin| self.mail.open(&origin.session_id));
+
+        let answer =
+            hook_chain::handle(Provider::Opencode, payload.to_string().as_bytes(), self.guard);
+        let answer: Value = answer.and_then(|text| text.parse().ok()).unwrap_or_default();
+        for text in answer["to_person"].as_array().into_iter().flatten() {
+            protocol::write(&json!({ "toast": text }));
+        }
+        match (id, answer["block"].as_str().zip(origin)) {
+            (Some(id), _) => protocol::answer(id, Ok(answer)),
+            // opencode cannot be kept from stopping, so a stop rule's objection starts a turn.
+            (None, Some((objection, origin))) if event["type"] == "session.status" => {
+                let message = Message::new(event["id"].as_str().unwrap_or("stop"), objection);
+                drop(Recipient::opencode(&self.plugin, &origin.session_id).send(&message));
+            }
+            _ => {}
+        }
+    }
+}

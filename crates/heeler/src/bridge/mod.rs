@@ -1,0 +1,102 @@
+//! `heeler opencode-bridge`: the opencode plugin's one child.
+//!
+//! It runs the tools, passes hooks and events down the same path as `heeler hook`, and collects
+//! the messages that other heeler processes leave for this opencode's sessions.
+
+mod hooks;
+mod mail;
+mod protocol;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use heeler_deliver::Recipient;
+use heeler_deliver::opencode::Plugin;
+use heeler_model::Provider;
+use heeler_state::Dirs;
+use heeler_tools::permissions::opencode_asks;
+use heeler_tools::{Caller, Request, Role, Toolbox};
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::task::AbortHandle;
+
+use self::hooks::Hooks;
+use self::mail::Mail;
+use self::protocol::{Call, Incoming, Origin};
+use crate::error::Result;
+
+/// Serves until the plugin closes its side. The monitors' supervisors end with this process.
+pub(crate) async fn serve(dirs: Dirs, guard: bool) -> Result<()> {
+    let plugin = Plugin::new(|prompt| protocol::write(&json!({ "prompt": prompt })));
+    let toolbox = Arc::new(Toolbox::new(dirs.clone()));
+    let hooks = Hooks::start(guard, Mail::start(&dirs, &plugin)?, &plugin)?;
+    let mut calls: HashMap<u64, AbortHandle> = HashMap::new();
+    protocol::hello();
+
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    while let Some(line) = lines.next_segment().await? {
+        match serde_json::from_slice(&line) {
+            Ok(Incoming::Hook { id, payload }) => {
+                let event = &payload["input"]["event"];
+                plugin.observe(event);
+                if event["type"] == "session.deleted" {
+                    toolbox.close(event["properties"]["sessionID"].as_str().unwrap_or_default());
+                }
+                hooks.handle(id, payload);
+            }
+            Ok(Incoming::Permissions(call)) => protocol::answer(call.id, permissions(call, &dirs)),
+            Ok(Incoming::Call(call)) => {
+                let (id, caller) = (call.id, caller(call.caller, &plugin));
+                let request = Request::parse(&call.tool, call.args, &caller.cwd);
+                let toolbox = Arc::clone(&toolbox);
+                let task = tokio::spawn(async move {
+                    let reply = toolbox.call(caller, request, |_| {}).await;
+                    protocol::answer(id, reply.map(|reply| json!(reply)));
+                });
+                calls.retain(|_, task| !task.is_finished());
+                calls.insert(id, task.abort_handle());
+            }
+            Ok(Incoming::Cancel { id }) => calls.remove(&id).iter().for_each(AbortHandle::abort),
+            Ok(Incoming::Refused { id, cause }) => plugin.refused(id, &cause),
+            Err(error) => refuse(&line, &error),
+        }
+    }
+    hooks.finish();
+    Ok(())
+}
+
+fn permissions(call: Call, dirs: &Dirs) -> Result<Value, String> {
+    let request = Request::parse(&call.tool, call.args, &call.caller.cwd)?;
+    let Some(command) = request.command() else { return Ok(json!({ "asks": [] })) };
+    let asks = opencode_asks(command, &call.caller.cwd, &call.worktree, &dirs.home)?;
+    Ok(json!({ "command": command, "asks": asks }))
+}
+
+fn caller(origin: Origin, plugin: &Arc<Plugin>) -> Caller {
+    let route = match origin.single_turn {
+        true => Err("`opencode run` ends with its turn".to_owned()),
+        false => Ok(Recipient::opencode(plugin, &origin.session_id)),
+    };
+    Caller {
+        session: Some((Provider::Opencode, origin.session_id)),
+        role: if origin.agent_id.is_some() { Role::Subagent } else { Role::Root },
+        cwd: origin.cwd,
+        route: Arc::new(move || route.clone()),
+        // opencode puts no limit on a plugin's tool.
+        patience: Duration::MAX,
+        limit: Duration::MAX,
+    }
+}
+
+/// JavaScript can write what JSON readers reject, such as half a surrogate pair. The plugin
+/// must still get an answer.
+fn refuse(line: &[u8], error: &serde_json::Error) {
+    #[derive(serde::Deserialize)]
+    struct Numbered {
+        id: u64,
+    }
+    if let Ok(Numbered { id }) = serde_json::from_slice(line) {
+        protocol::answer(id, Err(format!("heeler could not read the request: {error}")));
+    }
+}

@@ -1,0 +1,66 @@
+//! The lines of JSON between the opencode plugin and its child.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// The plugin turns itself off unless this equals its own `PROTOCOL`.
+const PROTOCOL: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum Incoming {
+    /// A hook or an event. One with an id waits for the guard's answer.
+    Hook {
+        id: Option<u64>,
+        payload: Value,
+    },
+    /// What must `ctx.ask` clear before this call?
+    Permissions(Call),
+    Call(Call),
+    Cancel {
+        id: u64,
+    },
+    /// `promptAsync` failed for the prompt with this id.
+    Refused {
+        id: u64,
+        cause: String,
+    },
+}
+
+#[derive(Deserialize)]
+pub(super) struct Call {
+    pub(super) id: u64,
+    pub(super) tool: String,
+    #[serde(default)]
+    pub(super) args: Value,
+    pub(super) worktree: PathBuf,
+    pub(super) caller: Origin,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Origin {
+    /// The root session.
+    pub(super) session_id: String,
+    pub(super) agent_id: Option<String>,
+    pub(super) cwd: PathBuf,
+    /// `opencode run`, which exits at its first idle.
+    pub(super) single_turn: bool,
+}
+
+pub(super) fn hello() {
+    answer(0, Ok(json!({ "protocol": PROTOCOL, "tools": heeler_tools::catalog() })));
+}
+
+pub(super) fn answer(id: u64, result: Result<Value, String>) {
+    write(&match result {
+        Ok(result) => json!({ "id": id, "result": result }),
+        Err(error) => json!({ "id": id, "error": error }),
+    });
+}
+
+/// A write fails only when opencode has gone, and then the input ends too.
+pub(super) fn write(message: &Value) {
+    let _ = crate::output::print_json(message);
+}

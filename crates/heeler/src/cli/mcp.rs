@@ -1,0 +1,25 @@
+use std::process::ExitCode;
+
+use heeler_state::Dirs;
+
+use crate::error::Result;
+
+/// Serve heeler's tools to an agent, over MCP on standard input and output
+#[derive(clap::Args)]
+#[command(after_help = "`heeler install` registers this command with each agent.
+
+Example:
+  claude mcp add --scope user heeler -- heeler mcp")]
+pub(crate) struct Args {}
+
+pub(crate) fn run(_: Args, _json: bool) -> Result<ExitCode> {
+    serve_on_stdio(crate::mcp::serve(Dirs::from_env()?))
+}
+
+pub(super) fn serve_on_stdio(server: impl Future<Output = Result<()>>) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(server);
+    // Dropping the runtime would wait for a thread that is blocked on a read.
+    runtime.shutdown_background();
+    served.map(|()| ExitCode::SUCCESS)
+}

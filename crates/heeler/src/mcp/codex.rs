@@ -1,0 +1,39 @@
+//! The Codex thread behind a call. Only the call's `_meta` names it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use heeler_deliver::Recipient;
+use heeler_model::Provider;
+use heeler_state::{Dirs, Settings};
+use heeler_tools::{Caller, Role};
+use rmcp::model::RequestMetaObject;
+
+const DEFAULT_TOOL_TIMEOUT: Duration = Duration::from_secs(300);
+/// A longer block keeps the person's next prompt waiting for no gain.
+const PATIENCE: Duration = Duration::from_secs(270);
+
+pub(super) fn caller(dirs: &Dirs, meta: &RequestMetaObject) -> Option<Caller> {
+    let thread = meta.get("threadId")?.as_str()?;
+    let root = meta.get("sessionId").and_then(|id| id.as_str()).unwrap_or(thread).to_owned();
+    let limit = tool_timeout(dirs).unwrap_or(DEFAULT_TOOL_TIMEOUT) / 10 * 9;
+    let dirs = dirs.clone();
+    Some(Caller {
+        session: Some((Provider::Codex, root.clone())),
+        role: if root == thread { Role::Root } else { Role::SeparateSubagent },
+        route: Arc::new(move || {
+            Recipient::find(&dirs, &Settings::default(), Provider::Codex, &root)
+                .map_err(|why| why.detail)
+        }),
+        patience: PATIENCE.min(limit),
+        limit,
+        ..super::stranger()
+    })
+}
+
+fn tool_timeout(dirs: &Dirs) -> Option<Duration> {
+    let text = std::fs::read_to_string(dirs.codex.join("config.toml")).ok()?;
+    let config: toml::Table = text.parse().ok()?;
+    let seconds = config.get("mcp_servers")?.get("heeler")?.get("tool_timeout_sec")?;
+    Duration::try_from_secs_f64(seconds.clone().try_into().ok()?).ok()
+}

@@ -1,0 +1,146 @@
+//! `heeler mcp` under a client that is none of the three agents.
+
+use heeler_rig::{Running, Sandbox, Signal, is_running, until};
+use serde_json::{Value, json};
+
+struct Client {
+    server: Running,
+    last_id: u64,
+}
+
+impl Client {
+    fn start(sandbox: &Sandbox) -> Self {
+        let mut client = Self { server: sandbox.heeler(["mcp"]).spawn(), last_id: 0 };
+        let info = json!({ "name": "test", "version": "0" });
+        let hello =
+            json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info });
+        let answer = client.request("initialize", hello);
+        assert!(answer["instructions"].as_str().unwrap().contains("in place of `sleep`"));
+        client.server.send_line(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+        client
+    }
+
+    fn send(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        let id = self.last_id;
+        self.server
+            .send_line(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        id
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        let id = self.send(method, params);
+        self.server.find_json(|message| message["id"] == id)["result"].take()
+    }
+
+    fn call(&mut self, name: &str, arguments: Value) -> Value {
+        self.request("tools/call", json!({ "name": name, "arguments": arguments }))
+    }
+
+    fn text(&mut self, name: &str, arguments: Value) -> String {
+        self.call(name, arguments)["content"][0]["text"].as_str().unwrap().to_owned()
+    }
+}
+
+fn pid_in(sandbox: &Sandbox, file: &str) -> u32 {
+    until("the pid", || std::fs::read_to_string(sandbox.path(file)).ok()?.trim().parse().ok())
+}
+
+#[test]
+fn the_tools_are_annotated_truthfully_and_have_plain_schemas() {
+    let sandbox = Sandbox::new();
+    let listed = Client::start(&sandbox).request("tools/list", json!({}));
+    let names_where = |hint: &str| {
+        let tools = listed["tools"].as_array().unwrap().iter();
+        tools
+            .filter(|tool| tool["annotations"][hint] == true)
+            .map(|t| &t["name"])
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(names_where("destructiveHint"), ["wait_for", "sentinel_monitor"]);
+    assert_eq!(
+        names_where("readOnlyHint"),
+        ["wait_ready", "sentinel_list", "sentinel_ping", "agents_list"]
+    );
+    assert_eq!(listed["tools"][2]["inputSchema"]["required"], json!(["command"]));
+    for keyword in ["$ref", "\"null\"", "\"format\""] {
+        assert!(!listed.to_string().contains(keyword), "{keyword} in {listed}");
+    }
+}
+
+#[test]
+fn bad_arguments_are_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(&sandbox);
+    for (tool, arguments, cause) in [
+        ("wait_for", json!({}), "target"),
+        ("wait_for", json!({ "target": "true", "timeout": 0 }), "timeout"),
+        ("wait_for", json!({ "target": "true", "timeout": "soon" }), "timeout"),
+        ("wait_for", json!({ "target": "localhost:3000/health" }), "http://localhost:3000/health"),
+        ("wait_ready", json!({ "target": "touch ran" }), "does not run a command"),
+        ("sentinel_monitor", json!({ "command": "touch ran", "filter": "(" }), "filter"),
+        ("sentinel_monitor", json!({ "command": "touch ran", "untill": "x" }), "untill"),
+        ("sentinel_stop", json!({ "id": "m1" }), "no monitor"),
+        ("sentinel_spike", json!({}), "No wake can arrive"),
+        ("agents_watch", json!({ "on": ["bored"] }), "bored"),
+        ("sentinel_sleep", json!({}), "no tool"),
+    ] {
+        let result = client.call(tool, arguments);
+        let text = result["content"][0]["text"].as_str().unwrap();
+        assert!(result["isError"] == true && text.contains(cause), "{tool}: {result}");
+    }
+    assert!(!sandbox.path("ran").exists());
+    assert_eq!(client.text("sentinel_list", json!({ "id": null })), "No monitors.");
+}
+
+#[test]
+fn a_wait_reports_progress_times_out_as_a_result_and_can_be_cancelled() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(&sandbox);
+    let result = client.call("wait_for", json!({ "target": "file://never", "timeout": 0.1 }));
+    assert_eq!(result["isError"], false);
+    assert_eq!(result["structuredContent"]["metadata"]["reason"], "timeout");
+
+    let arguments = json!({ "target": "echo $$ > pid; exec sleep 600", "timeout": 600 });
+    let params =
+        json!({ "name": "wait_for", "arguments": arguments, "_meta": { "progressToken": 7 } });
+    let id = client.send("tools/call", params);
+    client.server.find_json(|message| message["params"]["progressToken"] == 7);
+    let probe = pid_in(&sandbox, "pid");
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } });
+    client.server.send_line(cancel);
+    until("the probe to end", || !is_running(probe));
+    assert_eq!(client.text("sentinel_ping", json!({})), "pong");
+}
+
+#[test]
+fn with_no_way_to_wake_the_lines_come_with_the_next_result_once() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(&sandbox);
+    let arguments = json!({ "command": "echo oops >&2; echo one; echo two; exit 3" });
+    let mut results = client.text("sentinel_monitor", arguments);
+    assert!(results.contains("No wake can arrive here"), "{results}");
+    until("the ending", || {
+        results += &client.text("sentinel_ping", json!({}));
+        results.contains(" ended: ")
+    });
+    assert_eq!((results.matches("] one\n").count(), results.matches("] two").count()), (1, 1));
+    assert_eq!(client.text("sentinel_ping", json!({})), "pong");
+    let log = results.lines().find_map(|line| line.strip_prefix("stderr log: ")).unwrap();
+    assert_eq!(sandbox.read(log), "oops\n");
+}
+
+#[test]
+fn monitors_end_with_the_server() {
+    for signal in [None, Some(Signal::INT), Some(Signal::TERM), Some(Signal::KILL)] {
+        let sandbox = Sandbox::new();
+        let mut client = Client::start(&sandbox);
+        client.call("sentinel_monitor", json!({ "command": "sleep 600 & echo $! > pid; wait" }));
+        let grandchild = pid_in(&sandbox, "pid");
+        match signal {
+            Some(signal) => client.server.signal(signal),
+            None => client.server.close_stdin(),
+        }
+        until("all to end", || client.server.has_exited() && !is_running(grandchild));
+    }
+}

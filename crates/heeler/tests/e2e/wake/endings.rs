@@ -1,0 +1,75 @@
+//! A monitor belongs to one conversation, and ends with it.
+
+use heeler_rig::{Runtime, Script, on_each_runtime, until};
+use serde_json::json;
+
+use super::{Feed, call, installed, woken};
+
+fn two_sessions_in_a_folder_keep_apart_and_leave_nothing_running(runtime: Runtime) {
+    let sandbox = installed(runtime);
+    let first = sandbox.agent(runtime).allow_heeler().start();
+    let first_feed = Feed::start(&sandbox, &first, "first", json!({}));
+    let second = sandbox.agent(runtime).allow_heeler().start();
+    let second_feed = Feed::start(&sandbox, &second, "second", json!({}));
+    let lines = [first_feed.print("for the first"), second_feed.print("for the second")];
+    woken(&first, &lines[0]);
+    woken(&second, &lines[1]);
+    assert!(call(&second, "sentinel_list", json!({ "id": first_feed.id })).contains("no monitor"));
+    assert!(!first.has_heard(&lines[1]) && !second.has_heard(&lines[0]));
+
+    first.quit();
+    second.kill();
+    // Codex's daemon keeps both threads loaded for a while, and would run a turn unseen.
+    let late = [first_feed.print("too late"), second_feed.print("too late")];
+    first_feed.gone();
+    second_feed.gone();
+    assert!(!first.has_heard(&late[0]) && !second.has_heard(&late[1]));
+    until("heeler's own processes to end", || {
+        let is_heeler = |pid: &u32| {
+            std::fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|exe| exe.ends_with("heeler"))
+        };
+        !sandbox.processes().iter().any(is_heeler)
+    });
+}
+on_each_runtime!(two_sessions_in_a_folder_keep_apart_and_leave_nothing_running);
+
+#[test]
+fn clear_stops_a_monitor_on_claude() {
+    let sandbox = installed(Runtime::Claude);
+    let agent = sandbox.agent(Runtime::Claude).allow_heeler().start();
+    let feed = Feed::start(&sandbox, &agent, "old", json!({}));
+    woken(&agent, &feed.print("before"));
+    agent.new_conversation();
+    feed.print("after");
+    feed.gone();
+    assert!(call(&agent, "sentinel_list", json!({})).contains("No monitors"));
+    assert!(!agent.has_heard("] after"));
+    assert!(call(&agent, "sentinel_list", json!({ "id": feed.id })).contains("| before"));
+    woken(&agent, &Feed::start(&sandbox, &agent, "new", json!({})).print("fresh"));
+}
+
+#[test]
+fn new_leaves_the_old_codex_thread_asleep() {
+    let sandbox = installed(Runtime::Codex);
+    let agent = sandbox.agent(Runtime::Codex).allow_heeler().start();
+    let feed = Feed::start(&sandbox, &agent, "old", json!({}));
+    agent.new_conversation();
+    let line = feed.print("after");
+    feed.gone();
+    assert!(!agent.has_heard(&line));
+}
+
+fn a_run_with_no_terminal_is_promised_no_wake(runtime: Runtime) {
+    let sandbox = installed(runtime);
+    let monitor = json!({ "command": "sleep 1; echo done > built", "description": "build" });
+    let target = format!("file://{}", sandbox.path("built").display());
+    let script = Script::new()
+        .mcp("sentinel_monitor", monitor)
+        .mcp("wait_ready", json!({ "target": target, "background": true }));
+    sandbox.agent(runtime).allow_heeler().headless(script).ok();
+    let request = sandbox.model().heard("So the wait blocked instead");
+    assert!(request.tool_results()[0].contains("No wake can arrive here"), "{}", request.text());
+    assert!(!request.text().contains("You will be woken"));
+    assert!(sandbox.path("built").exists());
+}
+on_each_runtime!(a_run_with_no_terminal_is_promised_no_wake);

@@ -1,0 +1,99 @@
+//! heeler is no way around a host's permissions. The same sessions try the waits and sub-agents.
+
+use heeler_rig::{Agent, Runtime, Sandbox, Script};
+use serde_json::{Value, json};
+
+use super::{call, installed, woken};
+
+fn monitor(command: &str) -> Script {
+    Script::new().mcp("sentinel_monitor", json!({ "command": command, "description": "try" }))
+}
+
+fn edit_json(sandbox: &Sandbox, file: &str, edit: impl FnOnce(&mut Value)) {
+    let mut settings = sandbox.read(file).parse().unwrap();
+    edit(&mut settings);
+    sandbox.write(file, settings.to_string());
+}
+
+/// The person is asked, and nothing runs until they agree.
+fn a_command_waits_for_the_person(sandbox: &Sandbox, agent: &Agent) {
+    agent.ask(monitor("echo hello && touch asked"));
+    agent.see_permission();
+    assert!(!sandbox.path("asked").exists());
+    agent.approve();
+    woken(agent, "(try) ended");
+    assert!(sandbox.path("asked").exists());
+}
+
+fn a_background_wait_wakes_the_parent_of_a_subagent(sandbox: &Sandbox, agent: &Agent) {
+    let target = format!("file://{}", sandbox.path("ready").display());
+    let wait = Script::new().mcp("wait_ready", json!({ "target": target, "background": true }));
+    agent.ask(Script::prompted("delegate the wait").delegate(wait));
+    agent.heard("your parent will be the one woken");
+    sandbox.write("ready", "");
+    assert!(woken(agent, "ended: it is ready").text().contains("delegate the wait"));
+}
+
+#[test]
+fn claude_asks_and_its_bash_rules_hold() {
+    let sandbox = installed(Runtime::Claude);
+    let agent = sandbox.start(Runtime::Claude);
+    // The rig's rule for `touch` is an ask rule, which heeler cannot put to the person.
+    agent.ask(monitor("echo fine && touch asked"));
+    agent.approve();
+    agent.heard("matches the ask rule");
+    agent.finish();
+    assert!(!sandbox.path("asked").exists());
+    agent.quit();
+
+    let agent =
+        sandbox.agent(Runtime::Claude).allow_heeler().env("MCP_TOOL_TIMEOUT", "4000").start();
+    sandbox.write(".claude/settings.local.json", r#"{"permissions":{"deny":["Bash(mkdir:*)"]}}"#);
+    let result = call(&agent, "wait_for", json!({ "target": "true; env mkdir denied" }));
+    assert!(
+        result.contains("deny rule Bash(mkdir:*)") && !sandbox.path("denied").exists(),
+        "{result}"
+    );
+
+    let result = call(&agent, "wait_for", json!({ "target": "test -e late" }));
+    assert!(result.contains("goes on in the background"), "before the host's limit: {result}");
+    sandbox.write("late", "");
+    woken(&agent, "(test -e late) ended: it is ready");
+    a_background_wait_wakes_the_parent_of_a_subagent(&sandbox, &agent);
+
+    edit_json(&sandbox, "~/.claude/settings.json", |s| s["crossSessionInbound"] = json!("refuse"));
+    assert!(call(&agent, "sentinel_spike", json!({})).contains("No wake can arrive here"));
+}
+
+#[test]
+fn codex_asks_about_a_command_and_not_about_a_probe() {
+    let sandbox = installed(Runtime::Codex);
+    let agent = sandbox.start(Runtime::Codex);
+    a_command_waits_for_the_person(&sandbox, &agent);
+    a_background_wait_wakes_the_parent_of_a_subagent(&sandbox, &agent);
+}
+
+#[test]
+fn opencode_asks_about_each_simple_command() {
+    let sandbox = installed(Runtime::Opencode);
+    edit_json(&sandbox, "~/.config/opencode/opencode.json", |settings| {
+        settings["permission"]["bash"]["mkdir *"] = json!("deny");
+    });
+    let agent = sandbox.start(Runtime::Opencode);
+    a_command_waits_for_the_person(&sandbox, &agent);
+    agent.listed(json!({ "evidence": "plugin" }));
+    let result = call(&agent, "wait_for", json!({ "target": "echo fine && mkdir denied" }));
+    assert!(result.contains("rule") && !sandbox.path("denied").exists(), "{result}");
+    a_background_wait_wakes_the_parent_of_a_subagent(&sandbox, &agent);
+
+    let is_bridge = |pid: &u32| {
+        let arguments = std::fs::read_to_string(format!("/proc/{pid}/cmdline"));
+        arguments.is_ok_and(|arguments| arguments.contains("opencode-bridge"))
+    };
+    let bridge = sandbox.processes().into_iter().find(is_bridge).expect("the plugin has a child");
+    heeler_rig::signal(bridge, heeler_rig::Signal::STOP);
+    agent.run(Script::new().shell("echo unhurt$((1+1))"));
+    agent.heard("unhurt2");
+    heeler_rig::signal(bridge, heeler_rig::Signal::KILL);
+    assert!(call(&agent, "sentinel_ping", json!({})).contains("pong"));
+}

@@ -1,0 +1,55 @@
+//! What a front end knows of who is calling.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use heeler_deliver::Recipient;
+use heeler_model::Provider;
+
+pub struct Caller {
+    /// The root conversation. `None` under a host that heeler does not know.
+    pub session: Option<(Provider, String)>,
+    pub role: Role,
+    pub cwd: PathBuf,
+    /// Finds the way to wake the conversation, or says why there is none. It may block.
+    pub route: Arc<dyn Fn() -> Result<Recipient, String> + Send + Sync>,
+    /// A wait that has blocked this long goes to the background, if a wake can arrive.
+    pub patience: Duration,
+    /// A wait that cannot go to the background returns by then, before the host ends the call.
+    pub limit: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Root,
+    Subagent,
+    /// A sub-agent with a server process of its own, which ends when the sub-agent is closed.
+    SeparateSubagent,
+    /// The host does not say, and the session has had sub-agents.
+    Either,
+}
+
+impl Role {
+    /// What a caller is told to do once a job that can wake it has started.
+    pub(crate) fn promise(self) -> &'static str {
+        match self {
+            Self::Root => {
+                "You will be woken by a message in this conversation. Do not sleep or poll: go on \
+                 with other work, or end your turn."
+            }
+            Self::Subagent => {
+                "You are a sub-agent, so your parent will be the one woken. Give it this id."
+            }
+            Self::SeparateSubagent => {
+                "You are a sub-agent, so your parent will be the one woken, and only until you \
+                 are closed. For longer, have your parent start this itself."
+            }
+            Self::Either => {
+                "The main conversation will be woken by a message. Do not sleep or poll: go on \
+                 with other work, or end your turn. If you are a sub-agent, your parent will be \
+                 the one woken: give it this id."
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Moves an outbox's text to the host, and acts on what the host's record says.
+
+use std::time::{Duration, Instant};
+
+use heeler_deliver::{Attempt, Message, Outcome, Receipt, Recipient};
+
+use crate::outbox::{Outbox, Place};
+
+/// A busy host queues this many messages. Further batches merge until it takes one.
+const MAX_IN_FLIGHT: usize = 4;
+/// After this many failures in a row, only new text causes another try.
+const MAX_RETRIES: u32 = 7;
+
+struct Parcel {
+    number: u64,
+    receipt: Receipt,
+    charged: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Courier {
+    pub(crate) outbox: Outbox,
+    /// `None` where no wake can arrive.
+    pub(crate) recipient: Option<Recipient>,
+    /// The latest attempt, unless it delivered.
+    pub(crate) trouble: Option<Attempt>,
+    in_flight: Vec<Parcel>,
+    failures: u32,
+    retry_at: Option<Instant>,
+}
+
+impl Courier {
+    /// Takes back the messages that the host does not have yet, to be merged or handed over.
+    pub(crate) fn withdraw(&mut self) {
+        for parcel in self.in_flight.extract_if(.., |parcel| parcel.receipt.can_withdraw()) {
+            self.outbox.relocate(Place::Sent(parcel.number), Place::Waiting);
+        }
+    }
+
+    /// All the text that the host does not have, for a tool's result.
+    pub(crate) fn hand_over(&mut self) -> Option<String> {
+        self.withdraw();
+        self.outbox.take()
+    }
+
+    pub(crate) fn note_new_text(&mut self) {
+        self.withdraw();
+        self.failures = self.failures.min(MAX_RETRIES);
+    }
+
+    /// Does what is due, and returns how long it may rest. `None` is until there is new text.
+    pub(crate) fn advance(&mut self) -> Option<Duration> {
+        loop {
+            let is_clear = self.follow();
+            let now = Instant::now();
+            let due = (self.outbox.due(now))
+                .filter(|_| is_clear && self.failures <= MAX_RETRIES)
+                .map(|due| due.max(self.retry_at.unwrap_or(due)).saturating_duration_since(now));
+            match (&self.recipient, due) {
+                (Some(recipient), Some(Duration::ZERO)) => {
+                    let (number, text) = self.outbox.pack();
+                    let id = format!("{:08x}", fastrand::u32(..));
+                    let receipt = recipient.send(&Message::new(&id, &text));
+                    self.in_flight.push(Parcel { number, receipt, charged: false });
+                }
+                (recipient, due) => {
+                    let pauses = self.in_flight.iter().map(|parcel| parcel.receipt.pause());
+                    return pauses.chain(recipient.as_ref().and(due)).min();
+                }
+            }
+        }
+    }
+
+    /// Checks the messages in flight, oldest first. True when another may follow them.
+    fn follow(&mut self) -> bool {
+        let mut index = 0;
+        while let Some(parcel) = self.in_flight.get_mut(index) {
+            let (number, attempt) = (parcel.number, parcel.receipt.check());
+            let outcome = attempt.as_ref().map(|attempt| attempt.outcome);
+            let is_lost = matches!(outcome, Some(Outcome::Failed | Outcome::NoRecipient));
+            let is_unsent = parcel.receipt.can_withdraw();
+            if !is_lost && !is_unsent && !std::mem::replace(&mut parcel.charged, true) {
+                self.outbox.charge(number, Instant::now());
+            }
+            if attempt.is_some() {
+                self.trouble = attempt.filter(|attempt| attempt.outcome != Outcome::Delivered);
+            }
+            match outcome {
+                // Nothing may overtake a message that has not gone yet.
+                Some(Outcome::Held) => return false,
+                None if is_unsent => return false,
+                None => {
+                    index += 1;
+                    continue;
+                }
+                Some(Outcome::Delivered) => {
+                    self.outbox.delivered(number);
+                    (self.failures, self.retry_at) = (0, None);
+                }
+                Some(Outcome::Unknown) => {
+                    self.outbox.relocate(Place::Sent(number), Place::Unconfirmed);
+                }
+                Some(Outcome::Failed | Outcome::NoRecipient) => {
+                    self.outbox.relocate(Place::Sent(number), Place::Waiting);
+                    let pause = Duration::from_secs(1 << self.failures.min(MAX_RETRIES));
+                    self.retry_at = Some(Instant::now() + pause / 2);
+                    self.failures += 1;
+                }
+            }
+            self.in_flight.remove(index);
+        }
+        self.in_flight.len() < MAX_IN_FLIGHT
+    }
+}

@@ -1,0 +1,29 @@
+//! The tools that heeler gives an agent, whatever its host.
+//!
+//! A front end (the MCP server, or the opencode plugin's child) offers the [`catalog`], reads a
+//! call into a [`Request`], clears its command with the host's [`permissions`], and gives it to
+//! the [`Toolbox`] together with what it knows of the [`Caller`].
+//!
+//! Work that outlives its call is a job of the caller's conversation. A job's text goes into the
+//! conversation's outbox, and leaves it in one of two ways: the host's own record confirms a
+//! message that held it, or it is attached to a tool's result. Until then it stays, in order.
+
+mod agents;
+mod backoff;
+mod caller;
+mod catalog;
+mod conversation;
+mod courier;
+mod label;
+mod ledger;
+mod monitoring;
+mod outbox;
+pub mod permissions;
+mod request;
+mod toolbox;
+mod waiting;
+
+pub use caller::{Caller, Role};
+pub use catalog::{Effect, INSTRUCTIONS, Tool, catalog};
+pub use request::Request;
+pub use toolbox::{Reply, Toolbox};

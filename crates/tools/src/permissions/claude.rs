@@ -1,0 +1,199 @@
+//! Claude Code checks its `Bash(...)` rules for its own tool only, so heeler applies them here.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// What every settings scope of one session says. They are read anew for each call, as Claude
+/// Code takes up edits while it runs.
+#[derive(Debug, Default)]
+pub struct ClaudeSettings {
+    rules: Vec<Rule>,
+    inbound: Option<String>,
+    /// A scope that could not be read may hold any rule.
+    fault: Option<String>,
+}
+
+#[derive(Debug)]
+struct Rule {
+    text: String,
+    list: &'static str,
+    source: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Scope {
+    permissions: Lists,
+    cross_session_inbound: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lists {
+    deny: Vec<String>,
+    ask: Vec<String>,
+}
+
+impl ClaudeSettings {
+    /// `arguments` is the session's command line, which is a scope too.
+    pub fn read(config: &Path, project: &Path, arguments: &[String]) -> Self {
+        let mut settings = Self::default();
+        settings.add_file(&config.join("settings.json"));
+        let root = project.ancestors().find(|folder| folder.join(".git").exists());
+        for folder in root.filter(|root| *root != project).into_iter().chain([project]) {
+            settings.add_file(&folder.join(".claude/settings.json"));
+            settings.add_file(&folder.join(".claude/settings.local.json"));
+        }
+        for value in values_of(arguments, &["--settings"]).filter_map(|list| list.first().copied())
+        {
+            match value.trim_start().starts_with('{') {
+                true => settings.add_text("--settings", value),
+                false => settings.add_file(&project.join(value)),
+            }
+        }
+        for value in values_of(arguments, &["--disallowedTools", "--disallowed-tools"]).flatten() {
+            settings.add_rules("deny", "--disallowedTools", split_rules(value));
+        }
+        settings.add_file(&config.join("remote-settings.json"));
+        managed_files().for_each(|path| settings.add_file(&path));
+        settings
+    }
+
+    /// The user has told Claude Code to drop every message from outside.
+    pub fn refuses_messages(&self) -> bool {
+        self.inbound.as_deref() == Some("refuse")
+    }
+
+    /// The error tells the model which rule forbids the command.
+    pub fn permit(&self, command: &str) -> Result<(), String> {
+        let line = super::parse(command)?;
+        if let Some(fault) = &self.fault {
+            return Err(format!("Refused: heeler cannot read Claude Code's rules in {fault}."));
+        }
+        let mut forms: Vec<_> = line.commands.iter().flat_map(|simple| simple.forms()).collect();
+        forms.push(command.trim().to_owned());
+        let of_list = |list| self.rules.iter().filter(move |rule| rule.list == list);
+        for Rule { text, list, source } in of_list("deny").chain(of_list("ask")) {
+            if let Some(form) = forms.iter().find(|form| covers(text, form)) {
+                let advice = match *list {
+                    "ask" => {
+                        " heeler cannot ask for the user: run it with the Bash tool, which can."
+                    }
+                    _ => "",
+                };
+                return Err(format!(
+                    "Refused: `{form}` matches the {list} rule {text} in {source}.{advice}"
+                ));
+            }
+        }
+        if !self.rules.is_empty() && !line.is_fully_known() {
+            return Err("Refused: the command takes a program's name or a script from a variable \
+                        or a pipe, so heeler cannot check it against the user's Bash rules. Name \
+                        each program."
+                .into());
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path) {
+        let mut text = String::new();
+        let file = std::fs::File::open(path);
+        match file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
+            Ok(_) => self.add_text(&path.to_string_lossy(), &text),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) => {}
+            Err(error) => self.fault = Some(format!("{}: {error}", path.display())),
+        }
+    }
+
+    fn add_text(&mut self, source: &str, text: &str) {
+        let text = text.trim_start_matches('\u{feff}');
+        match jsonc_parser::parse_to_serde_value::<Option<Scope>>(text, &Default::default()) {
+            Ok(scope) => {
+                let Scope { permissions, cross_session_inbound } = scope.unwrap_or_default();
+                self.add_rules("deny", source, permissions.deny);
+                self.add_rules("ask", source, permissions.ask);
+                self.inbound = cross_session_inbound.or(self.inbound.take());
+            }
+            Err(error) => self.fault = Some(format!("{source}: {error}")),
+        }
+    }
+
+    fn add_rules(&mut self, list: &'static str, source: &str, texts: Vec<String>) {
+        let for_bash = texts.into_iter().filter(|text| pattern(text).is_some());
+        self.rules.extend(for_bash.map(|text| Rule { text, list, source: source.to_owned() }));
+    }
+}
+
+fn managed_files() -> impl Iterator<Item = PathBuf> {
+    MANAGED_FOLDERS.into_iter().map(Path::new).flat_map(|folder| {
+        let parts = folder.join("managed-settings.d").read_dir().into_iter().flatten().flatten();
+        let mut files: Vec<_> = parts.map(|entry| entry.path()).collect();
+        files.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        files.sort();
+        [folder.join("managed-settings.json")].into_iter().chain(files)
+    })
+}
+
+/// For each use of one of the flags, the values that follow it up to the next flag.
+fn values_of<'a>(arguments: &'a [String], flags: &[&str]) -> impl Iterator<Item = Vec<&'a str>> {
+    arguments.iter().enumerate().filter_map(move |(index, argument)| {
+        let (flag, joined) =
+            argument.split_once('=').map_or((&**argument, None), |(f, v)| (f, Some(v)));
+        let following = arguments[index + 1..].iter().map(String::as_str);
+        let following = following.take_while(|value| !value.starts_with('-'));
+        flags.contains(&flag).then(|| joined.into_iter().chain(following).collect())
+    })
+}
+
+/// Splits `Edit,Bash(git push *) Read` at the commas and spaces outside parentheses.
+fn split_rules(list: &str) -> Vec<String> {
+    let mut depth = 0_i32;
+    let is_separator = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0 && matches!(character, ',' | ' ')
+    };
+    list.split(is_separator).map(str::to_owned).collect()
+}
+
+/// The command pattern of a rule, or `None` if the rule is for another tool.
+fn pattern(rule: &str) -> Option<&str> {
+    match rule.trim() {
+        "Bash" | "Bash()" => Some("*"),
+        rule => rule.strip_prefix("Bash(")?.strip_suffix(')'),
+    }
+}
+
+/// A closing ` *`, or the older `:*`, stands for any arguments or none.
+fn covers(rule: &str, command: &str) -> bool {
+    let fold = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let pattern = fold(pattern(rule).unwrap_or_default()).replace("\\(", "(").replace("\\)", ")");
+    let command = fold(command);
+    match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
+        Some(start) => matches(start, &command) || matches(&format!("{start} *"), &command),
+        None => matches(&pattern, &command),
+    }
+}
+
+/// `*` matches any text, and nothing else is special.
+fn matches(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    inner
+        .and_then(|inner| {
+            middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))
+        })
+        .is_some()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,167 @@
+//! The tools' arguments. The comments on the fields are what a model reads in the schemas.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{monitoring, waiting};
+
+/// A call whose arguments are valid.
+pub struct Request(pub(crate) Action);
+
+pub(crate) enum Action {
+    Wait(waiting::Order),
+    Monitor(monitoring::Order),
+    Stop(StopArgs),
+    List(ListArgs),
+    Ping,
+    Spike,
+    ListAgents,
+    WatchAgents(WatchArgs),
+}
+
+impl Request {
+    /// The error is for the model, and names the argument.
+    pub fn parse(tool: &str, arguments: Value, cwd: &std::path::Path) -> Result<Self, String> {
+        let action = match tool {
+            "wait_for" => Action::Wait(waiting::Order::new(read(arguments)?, cwd)?),
+            "wait_ready" => Action::Wait(waiting::Order::without_command(read(arguments)?, cwd)?),
+            "sentinel_monitor" => Action::Monitor(monitoring::Order::new(read(arguments)?, cwd)?),
+            "sentinel_stop" => Action::Stop(read(arguments)?),
+            "sentinel_list" => Action::List(read(arguments)?),
+            "sentinel_ping" => Action::Ping,
+            "sentinel_spike" => Action::Spike,
+            "agents_list" => Action::ListAgents,
+            "agents_watch" => Action::WatchAgents(read(arguments)?),
+            _ => return Err(format!("heeler has no tool named {tool:?}.")),
+        };
+        Ok(Self(action))
+    }
+
+    /// The shell command that the call would run. It must pass the host's permissions first.
+    pub fn command(&self) -> Option<&str> {
+        match &self.0 {
+            Action::Wait(order) => order.command(),
+            Action::Monitor(order) => Some(order.command()),
+            _ => None,
+        }
+    }
+}
+
+fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, String> {
+    let mut arguments = match arguments {
+        Value::Object(arguments) => arguments,
+        Value::Null => serde_json::Map::new(),
+        _ => return Err("The arguments must be an object.".into()),
+    };
+    // Some models send null for each argument that they leave out.
+    arguments.retain(|_, value| !value.is_null());
+    serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| format!("Bad arguments: {error}."))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WaitArgs {
+    /// What to wait for. The tool's description lists the forms.
+    pub(crate) target: String,
+    /// Seconds until it gives up. Default 60.
+    pub(crate) timeout: Option<f64>,
+    /// Seconds between probes. Leave it out for the quickest answer.
+    pub(crate) interval: Option<f64>,
+    /// What counts as ready, if not the default.
+    #[serde(default)]
+    #[schemars(with = "Option<ExpectSchema>", skip_serializing)]
+    pub(crate) expect: heeler_wait::Expect,
+    /// Return at once, and be woken with the result. Use it for a wait of minutes.
+    pub(crate) background: Option<bool>,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only describes `heeler_wait::Expect`")]
+struct ExpectSchema {
+    /// HTTP: the status code, or codes, that mean ready. Default: any 2xx.
+    status: Option<Codes>,
+    /// HTTP: dot paths into the JSON body and the value that each must have, such as {"items.0.state": "up"}.
+    json_match: Option<BTreeMap<String, String>>,
+    /// Command: the exit code that means ready. Default 0.
+    exit_code: Option<u8>,
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes `heeler_wait::Expect`")]
+enum Codes {
+    One(u16),
+    Any(Vec<u16>),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MonitorArgs {
+    /// The shell command. Its input is empty.
+    pub(crate) command: String,
+    /// A few words on what is watched. They head each message.
+    pub(crate) description: Option<String>,
+    /// JavaScript regular expression: only matching lines wake you. Cover failure as well as success.
+    pub(crate) filter: Option<String>,
+    /// JavaScript regular expression: the first line that matches is delivered, and the monitor ends.
+    pub(crate) until: Option<String>,
+    /// Seconds until it is stopped. Default: never.
+    pub(crate) timeout: Option<f64>,
+    /// Past 100 lines a second, "stop" (default) ends the command. Use "drop" for a build that must finish: the excess is counted.
+    pub(crate) on_flood: Option<OnFlood>,
+    /// Set for a server that must stay up: `until` then ends only the reports.
+    pub(crate) keep_running: Option<bool>,
+    /// "log" (default) writes stderr to a file. Use "merge" when the lines you want are on stderr, as a compiler's are.
+    pub(crate) stderr: Option<Stderr>,
+    /// Default true, so that pipes do not buffer. Set false for a program that redraws the screen.
+    pub(crate) tty: Option<bool>,
+    /// Set to spare processes that detached, such as a shared build daemon, when the monitor ends.
+    pub(crate) keep_daemons: Option<bool>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum OnFlood {
+    Stop,
+    Drop,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stderr {
+    Log,
+    Merge,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StopArgs {
+    /// The id that starting it returned.
+    pub(crate) id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ListArgs {
+    /// Also show this one's recent and undelivered lines.
+    pub(crate) id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WatchArgs {
+    /// Session ids or names from agents_list. Default: all the others, present and future.
+    pub(crate) sessions: Option<Vec<String>>,
+    /// Any of input_requested, finished, turn_failed, exit, observation_lost, anomaly (together the default), idle and quiet.
+    pub(crate) on: Option<Vec<String>>,
+    /// Follow the alerts of this running watch instance (id or name) instead.
+    pub(crate) instance: Option<String>,
+}
+
+#[derive(JsonSchema)]
+pub(crate) struct NoArgs {}

@@ -1,0 +1,139 @@
+//! `wait_for` and `wait_ready`.
+
+use std::path::Path;
+use std::pin::Pin;
+use std::time::Duration;
+
+use heeler_wait::{Outcome, Refusal, Wait};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+
+use crate::Reply;
+use crate::label::{Kind, Label};
+use crate::ledger::Job;
+use crate::request::WaitArgs;
+use crate::toolbox::Call;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+
+type Running = Pin<Box<dyn Future<Output = Outcome> + Send>>;
+
+pub(crate) struct Order {
+    wait: Box<Wait>,
+    target: String,
+    background: bool,
+}
+
+impl Order {
+    pub(crate) fn new(args: WaitArgs, cwd: &Path) -> Result<Self, String> {
+        let request = heeler_wait::Request {
+            targets: vec![args.target.clone()],
+            timeout: seconds("timeout", args.timeout)?.unwrap_or(DEFAULT_TIMEOUT),
+            interval: seconds("interval", args.interval)?,
+            expect: args.expect,
+            cwd: Some(cwd.to_owned()),
+            ..Default::default()
+        };
+        let wait = Box::new(Wait::new(request).map_err(explain)?);
+        Ok(Self { wait, target: args.target, background: args.background.unwrap_or(false) })
+    }
+
+    pub(crate) fn without_command(args: WaitArgs, cwd: &Path) -> Result<Self, String> {
+        let order = Self::new(args, cwd)?;
+        match order.command() {
+            None => Ok(order),
+            Some(_) => Err("wait_ready does not run a command. Give it http(s)://…, host:port, \
+                            file://PATH or unix://PATH, or use wait_for."
+                .into()),
+        }
+    }
+
+    pub(crate) fn command(&self) -> Option<&str> {
+        self.wait.commands().next()
+    }
+
+    pub(crate) async fn run(
+        self,
+        call: &Call<'_>,
+        progress: impl Fn(String),
+    ) -> Result<Reply, String> {
+        let (report, mut reports) = mpsc::channel(1);
+        let mut running: Running = Box::pin(async move {
+            let on_progress = move |states: &[heeler_wait::Report]| {
+                let _ = report.try_send(states.iter().map(ToString::to_string).collect::<String>());
+            };
+            self.wait.run(PROGRESS_EVERY, on_progress).await
+        });
+        let started = Instant::now();
+        let patience = if self.background { Duration::ZERO } else { call.caller.patience };
+        let (mut no_wake, mut last_seen) = (None, String::new());
+        loop {
+            let allowed = if no_wake.is_some() { call.caller.limit } else { patience };
+            tokio::select! {
+                biased;
+                () = sleep(allowed.saturating_sub(started.elapsed())) => match no_wake {
+                    Some(why) => return Ok(cut_short(&self.target, started, &last_seen, why)),
+                    None => match call.connect().await {
+                        Ok(()) => return to_background(call, &self.target, running).await,
+                        Err(why) => no_wake = Some(why),
+                    },
+                },
+                outcome = &mut running => {
+                    let mut output = outcome.output();
+                    if let Some(why) = no_wake.filter(|_| self.background) {
+                        output += &format!("\n{why} So the wait blocked instead.");
+                    }
+                    return Ok(Reply { title: outcome.title(), output, metadata: outcome.metadata() });
+                }
+                Some(state) = reports.recv() => {
+                    progress(state.clone());
+                    last_seen = state;
+                }
+            }
+        }
+    }
+}
+
+async fn to_background(call: &Call<'_>, target: &str, running: Running) -> Result<Reply, String> {
+    let job = Job::new(Label::new(Kind::Wait, target), target, true);
+    let reporter = call.conversation()?.add(job).await?;
+    let label = &reporter.label;
+    let reply = Reply {
+        title: format!("Waiting for {}", label.description),
+        output: format!("The {label} goes on in the background. {}", call.caller.role.promise()),
+        metadata: json!({ "background": true, "id": label.id, "target": target }),
+    };
+    tokio::spawn(async move {
+        let ending = async {
+            let outcome = running.await;
+            let word = if outcome.success { "it is ready" } else { "it timed out" };
+            format!("{word}.\n{}", outcome.output().trim_end())
+        };
+        reporter.end_with(ending).await;
+    });
+    Ok(reply)
+}
+
+fn cut_short(target: &str, started: Instant, last_seen: &str, why: String) -> Reply {
+    let elapsed = started.elapsed().as_secs();
+    Reply {
+        title: "Not ready yet".into(),
+        output: format!(
+            "Not ready after {elapsed} s, which is as long as this host lets a tool run. {why} \
+             Call the tool again to go on waiting.\n{last_seen}"
+        ),
+        metadata: json!({
+            "success": false, "target": target, "elapsed_seconds": elapsed, "reason": "host_limit",
+        }),
+    }
+}
+
+pub(crate) fn seconds(name: &str, value: Option<f64>) -> Result<Option<Duration>, String> {
+    value.map(|value| heeler_wait::seconds(name, value).map_err(explain)).transpose()
+}
+
+fn explain(Refusal { message, hint }: Refusal) -> String {
+    hint.map_or(message.clone(), |hint| format!("{message}\nHint: {hint}"))
+}
