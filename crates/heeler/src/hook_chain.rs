@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::panic::catch_unwind;
 use std::time::SystemTime;
 
-use heeler_hook::{Answer, Failure, HookEvent, Phase};
-use heeler_model::{ProcessId, Provider};
+use heeler_hook::{Answer, Failure, HookEvent, Phase, host_process};
+use heeler_model::Provider;
 use heeler_state::{Dirs, Settings};
 use jiff::Timestamp;
 
@@ -31,7 +31,7 @@ fn answer(
     if event.activities.is_empty() {
         return Ok(None);
     }
-    if let Err(error) = heeler_hook::record(&mut event, host(provider), dirs) {
+    if let Err(error) = heeler_hook::record(&mut event, host_process(provider), dirs) {
         let cause = format!("session {} could not be recorded: {error}", event.session_id);
         // The guard would wait for the same lock. After other faults, custom rules still apply.
         if error.kind() == ErrorKind::TimedOut {
@@ -40,7 +40,7 @@ fn answer(
         Failure::note(dirs, provider, cause);
     }
     if event.phase == Phase::SessionStart {
-        heeler_state::sweep(dirs, SystemTime::now(), |_| true);
+        heeler_state::sweep(dirs, SystemTime::now(), heeler_process::is_alive);
     }
 
     let user = Settings::of_user(dirs).map_err(|error| format!("the guard is off: {error}"))?;
@@ -78,8 +78,4 @@ fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
         answer.merge(judge(event, dirs, settings));
     }
     answer
-}
-
-fn host(_provider: Provider) -> Option<ProcessId> {
-    None
 }

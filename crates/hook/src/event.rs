@@ -43,6 +43,8 @@ pub struct HookEvent {
     pub headless: bool,
     /// Text for this agent that an earlier hook had no way to give it. [`crate::record`] fills it.
     pub held: Vec<String>,
+    /// opencode is waiting to try a failed request again.
+    pub(crate) is_retry: bool,
     /// Claude Code's list of all that runs in the background, sub-agents included.
     pub(crate) tasks: Option<Vec<Background>>,
 }
@@ -63,6 +65,7 @@ impl HookEvent {
             call: None,
             stop_hook_active: false,
             headless: false,
+            is_retry: false,
             held: Vec::new(),
             tasks: None,
         }

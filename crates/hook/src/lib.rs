@@ -12,6 +12,7 @@
 mod answer;
 mod event;
 mod failure;
+mod host;
 mod host_files;
 mod reconcile;
 mod record;
@@ -20,4 +21,5 @@ mod translate;
 pub use answer::Answer;
 pub use event::{HookEvent, Phase};
 pub use failure::Failure;
+pub use host::host_process;
 pub use record::{LOCK_PATIENCE, hold, record};

@@ -5,7 +5,7 @@
 use heeler_model::{Activity, Background, Event, Provider, ToolKind, ToolOutcome, TurnOutcome};
 use heeler_state::{Handoff, Reported};
 
-use crate::translate::{BATCH, delegation_end};
+use crate::translate::{BATCH, NEXT_REQUEST, delegation_end};
 use crate::{HookEvent, Phase, host_files};
 
 const MAX_HANDOFFS: usize = 256;
@@ -13,23 +13,26 @@ const MAX_HANDOFFS: usize = 256;
 const SUBAGENT: &str = "subagent";
 
 pub(crate) fn reconcile(event: &mut HookEvent, record: &mut Reported) {
-    let incoming = std::mem::take(&mut event.activities);
+    let mut incoming = std::mem::take(&mut event.activities);
     let mut fold = Fold { event, record, out: Vec::new() };
     fold.link_child();
-    let mut repeats_an_end = false;
-    for activity in incoming {
-        match &activity.event {
-            Event::ToolEnded { call_id, .. } => {
-                let echoes = fold.event.name == BATCH || fold.is_opencode();
-                repeats_an_end = echoes && !fold.is_open(call_id);
-            }
-            Event::DelegationEnded(_) => {}
-            _ => repeats_an_end = false,
-        }
-        if !repeats_an_end {
-            fold.take(activity);
-        }
+    if fold.event.name == NEXT_REQUEST {
+        // Codex reports no end for a call that failed, or for a command that it left running.
+        fold.end_open_calls(|kind| match kind {
+            ToolKind::Edit | ToolKind::Delegate => ToolOutcome::Failed,
+            _ => ToolOutcome::Cancelled,
+        });
     }
+    // A batch, and opencode's events, repeat the ends of calls that have been closed.
+    if fold.event.name == BATCH || fold.is_opencode() {
+        incoming.retain(|activity| match &activity.event {
+            Event::ToolEnded { call_id, .. } => fold.is_open(call_id),
+            Event::DelegationEnded(end) => end.call_id.as_ref().is_some_and(|id| fold.is_open(id)),
+            _ => true,
+        });
+    }
+    incoming.into_iter().for_each(|activity| fold.take(activity));
+    fold.record.cut_short |= fold.event.is_retry && fold.event.agent.is_none();
     fold.follow_task_list();
     let activities = fold.out;
     let completes =
@@ -73,7 +76,7 @@ impl Fold<'_> {
             }
             Event::ChildStarted { call_id: Some(call_id), .. } => {
                 // A late link must not bring back a child that has already ended.
-                let handoff = self.record.handoffs.iter().find(|known| known.call_id == *call_id);
+                let handoff = self.handoff(Some(call_id));
                 let is_news = match handoff {
                     Some(handoff) => handoff.child.is_none(),
                     None => !self.is_open(call_id) && !self.is_opencode(),
@@ -92,7 +95,7 @@ impl Fold<'_> {
     }
 
     fn emit(&mut self, activity: Activity) {
-        let Reported { handoffs, refused, state, .. } = self.record;
+        let Reported { handoffs, cut_short, state, .. } = self.record;
         match &activity.event {
             Event::Delegated(task) => {
                 handoffs.retain(|known| known.call_id != task.call_id);
@@ -118,8 +121,8 @@ impl Fold<'_> {
         }
         match &activity.event {
             _ if activity.agent.is_some() => {}
-            Event::ToolEnded { outcome: ToolOutcome::Refused, .. } => *refused = true,
-            Event::ToolStarted(_) | Event::Reply { .. } | Event::TurnEnded(_) => *refused = false,
+            Event::ToolEnded { outcome: ToolOutcome::Refused, .. } => *cut_short = true,
+            Event::ToolStarted(_) | Event::Reply { .. } | Event::TurnEnded(_) => *cut_short = false,
             _ => {}
         }
         state.apply(&activity);
@@ -131,26 +134,26 @@ impl Fold<'_> {
         if let Some(agent) = &event.agent {
             return self.end_child(agent, outcome);
         }
-        // opencode ends the turn at a rejection, with a plain `idle`.
-        if self.is_opencode() && self.record.refused && outcome == TurnOutcome::Completed {
+        // opencode ends the turn at a rejection, or at Esc between retries, with a plain `idle`.
+        if self.is_opencode() && self.record.cut_short && outcome == TurnOutcome::Completed {
             outcome = TurnOutcome::Interrupted;
         }
         if outcome == TurnOutcome::Interrupted {
-            let own_calls: Vec<_> = self.record.state.own_tools().to_vec();
-            for call in own_calls {
-                let (call_id, outcome) = (call.id.clone(), ToolOutcome::Refused);
-                self.emit(event.activity(Event::ToolEnded {
-                    call_id,
-                    outcome,
-                    output: String::new(),
-                }));
-                if call.kind == ToolKind::Delegate {
-                    let end = delegation_end(Some(&call.id), None, outcome, None);
-                    self.emit(event.activity(Event::DelegationEnded(end)));
-                }
-            }
+            self.end_open_calls(|_| ToolOutcome::Refused);
         }
         self.emit(event.activity(Event::TurnEnded(outcome)));
+    }
+
+    fn end_open_calls(&mut self, outcome_of: impl Fn(ToolKind) -> ToolOutcome) {
+        let event = self.event;
+        for call in self.record.state.tools_of(event.agent.as_deref()).to_vec() {
+            let (call_id, outcome) = (call.id.clone(), outcome_of(call.kind));
+            self.emit(event.activity(Event::ToolEnded { call_id, outcome, output: String::new() }));
+            if call.kind == ToolKind::Delegate {
+                let end = delegation_end(Some(&call.id), None, outcome, None);
+                self.emit(event.activity(Event::DelegationEnded(end)));
+            }
+        }
     }
 
     fn end_child(&mut self, agent: &str, outcome: TurnOutcome) {
@@ -243,6 +246,10 @@ impl Fold<'_> {
         let same =
             named().filter(|tool| tool.detail.as_deref().unwrap_or_default() == detail.trim());
         same.last().or_else(|| named().last()).map(|tool| tool.id.clone())
+    }
+
+    fn handoff(&self, call_id: Option<&String>) -> Option<&Handoff> {
+        self.record.handoffs.iter().find(|handoff| Some(&handoff.call_id) == call_id)
     }
 
     fn handoff_to(&self, child: &str) -> Option<&Handoff> {

@@ -18,7 +18,9 @@ const MAX_HELD: usize = 8;
 pub fn record(event: &mut HookEvent, host: Option<ProcessId>, dirs: &Dirs) -> io::Result<()> {
     let folder = folder(event, dirs)?;
     // `claude plugin install` ends a session that never began, and Codex titles a thread in another.
-    let trails = |event: &Event| matches!(event, Event::SessionEnded | Event::Usage(_));
+    let trails = |event: &Event| {
+        matches!(event, Event::SessionEnded | Event::Usage(_) | Event::InputResolved { .. })
+    };
     let only_trails = event.activities.iter().all(|activity| trails(&activity.event));
     if event.activities.is_empty() || (only_trails && !folder.path().exists()) {
         event.activities.clear();

@@ -186,9 +186,11 @@ impl SessionState {
         self.threads().flat_map(|thread| &thread.tools)
     }
 
-    /// The open calls of the session's own thread.
-    pub fn own_tools(&self) -> &[OpenTool] {
-        &self.root.tools
+    /// The open calls of one sub-agent, or of the session's own thread.
+    pub fn tools_of(&self, agent: Option<&str>) -> &[OpenTool] {
+        let Some(agent) = agent else { return &self.root.tools };
+        let child = self.children.iter().find(|child| child.id == agent);
+        child.map_or(&[], |child| &child.thread.tools)
     }
 
     pub fn has_child(&self, id: &str) -> bool {

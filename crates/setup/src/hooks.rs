@@ -27,7 +27,7 @@ const SIGNATURE: &str = " # heeler";
 pub(crate) fn events(provider: Provider) -> impl Iterator<Item = &'static str> {
     let own: &[&str] = match provider {
         Provider::Claude => &["PostToolUseFailure", "PostToolBatch", "StopFailure"],
-        _ => &["PostModelRequest"],
+        _ => &["PreModelRequest", "PostModelRequest"],
     };
     SHARED_EVENTS.into_iter().chain(own.iter().copied())
 }

@@ -16,8 +16,8 @@ pub struct Reported {
     pub state: SessionState,
     /// The delegations that have not ended.
     pub handoffs: Vec<Handoff>,
-    /// The person refused the session's latest call.
-    pub refused: bool,
+    /// Were the turn to end now, it would be the person's doing.
+    pub cut_short: bool,
     pub held: Vec<Held>,
 }
 

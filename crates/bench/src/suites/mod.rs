@@ -1,6 +1,7 @@
 //! The suites, in the order of the page.
 
 mod discover;
+mod hook;
 mod wake;
 
 use crate::Bench;
@@ -19,4 +20,5 @@ pub(crate) const SUITES: &[Suite] = &[
     // One to a line.
     discover::SUITE,
     wake::SUITE,
+    hook::SUITE,
 ];

@@ -89,3 +89,10 @@ fn it_names_an_invalid_settings_file_and_a_state_folder_that_takes_no_writes() {
     assert_eq!(named(&report["checks"], "name", "state")["status"], "impaired");
     assert_eq!(report["healthy"], false);
 }
+
+#[test]
+fn it_names_a_source_that_cannot_be_read() {
+    let sandbox = Sandbox::new();
+    let registry = sandbox.write("~/.claude/sessions", "a file in the folder's place");
+    assert_eq!(report(&sandbox)["problems"][0]["source"], json!(registry));
+}

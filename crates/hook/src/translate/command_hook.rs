@@ -1,18 +1,22 @@
 //! Claude Code's and Codex's hooks, which share their events and most of their fields.
 
+use heeler_model::text::clean_line;
 use heeler_model::{
-    Background, Context, DelegationEnd, Event, InputRequest, Provider, Tokens, ToolCall, ToolKind,
-    ToolOutcome, TurnOutcome,
+    Background, Context, DelegationEnd, Event, InputRequest, PromptOrigin, Provider, Tokens,
+    ToolCall, ToolKind, ToolOutcome, TurnOutcome,
 };
+use heeler_observe::claude::{notified_endings, runs_for_ever, tool_outcome};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{child_started, delegation_end, end_call, output_text, owned, prompt, start_call, tag};
+use super::{child_started, delegation_end, end_call, output_text, owned, prompt, start_call};
 use crate::{HookEvent, Phase, host_files};
 
 /// Repeats the end of every call of one reply. For a denied call it is the only word.
 pub(crate) const BATCH: &str = "PostToolBatch";
+/// Codex is about to ask the model, so none of the thread's calls is still waited for.
+pub(crate) const NEXT_REQUEST: &str = "PreModelRequest";
 
 #[derive(Deserialize)]
 pub(crate) struct Payload {
@@ -42,7 +46,10 @@ pub(crate) fn command_hook(provider: Provider, payload: Payload, at: Timestamp) 
         }
         ("UserPromptSubmit", _) => {
             let text = owned(&fields["prompt"]).unwrap_or_default();
-            report_tasks(&mut event, &text);
+            // A background task's real end reaches the hooks only as a prompt.
+            if PromptOrigin::of_text(&text) == PromptOrigin::Notification {
+                notified_endings(&text).into_iter().for_each(|ending| event.push(ending));
+            }
             prompt(&mut event, text);
         }
         ("PreToolUse", Some(call)) => {
@@ -59,7 +66,7 @@ pub(crate) fn command_hook(provider: Provider, payload: Payload, at: Timestamp) 
             let error = output_text(&fields["error"]);
             let outcome = match fields["is_interrupt"] == true {
                 true => ToolOutcome::Refused,
-                false => outcome_of_error(&error, ToolOutcome::Failed),
+                false => tool_outcome(true, &error, None),
             };
             end_call(&mut event, call, outcome, error);
         }
@@ -67,12 +74,7 @@ pub(crate) fn command_hook(provider: Provider, payload: Payload, at: Timestamp) 
             for ended in fields["tool_calls"].as_array_mut().into_iter().flatten() {
                 let Some(call) = take_call(ended) else { continue };
                 let output = output_text(&ended["tool_response"]);
-                end_call(
-                    &mut event,
-                    &call,
-                    outcome_of_error(&output, ToolOutcome::Blocked),
-                    output,
-                );
+                end_call(&mut event, &call, outcome_in_batch(&output), output);
             }
         }
         ("SubagentStart", _) => {
@@ -98,6 +100,7 @@ pub(crate) fn command_hook(provider: Provider, payload: Payload, at: Timestamp) 
         })),
         ("Interrupt", _) => event.push(Event::TurnEnded(TurnOutcome::Interrupted)),
         ("SessionEnd", _) => event.push(Event::SessionEnded),
+        (NEXT_REQUEST, _) => event.push(Event::InputResolved { id: None }),
         ("PostModelRequest", _) if fields["token_usage"].is_object() => {
             event.push(Event::Usage(tokens(&fields["token_usage"])));
         }
@@ -169,51 +172,11 @@ fn finish_call(event: &mut HookEvent, call: &ToolCall, response: &Value) {
     }
 }
 
-fn outcome_of_error(text: &str, otherwise: ToolOutcome) -> ToolOutcome {
-    let (is_tool_error, text) = match text.strip_prefix("<tool_use_error>") {
-        Some(rest) => (true, rest),
-        None => (false, text),
-    };
-    let begins = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
-    if begins(&["Sibling tool call errored", "Cancelled: parallel tool call"]) {
-        ToolOutcome::Cancelled
-    } else if begins(&["The user doesn't want", "[Request interrupted by user"]) {
-        ToolOutcome::Refused
-    } else if is_tool_error {
-        ToolOutcome::Failed
-    } else {
-        otherwise
-    }
-}
-
-/// A background task's real end reaches the hooks only as a prompt.
-fn report_tasks(event: &mut HookEvent, prompt: &str) {
-    const OPENING: &str = "<task-notification>";
-    if !prompt.trim_start().starts_with(OPENING) {
-        return;
-    }
-    for note in prompt.split(OPENING).skip(1) {
-        // A child's result is free text, and may hold any tag.
-        let head = note.split("<result>").next().unwrap_or(note);
-        let usage = note.rsplit("</result>").next().unwrap_or(note);
-        let (Some(id), Some(status)) = (tag(head, "task-id"), tag(head, "status")) else {
-            continue;
-        };
-        if !tag(head, "summary").is_some_and(|summary| summary.starts_with("Agent ")) {
-            event.push(Event::BackgroundEnded { id: id.to_owned() });
-            continue;
-        }
-        let outcome = match status {
-            "completed" => ToolOutcome::Succeeded,
-            "failed" => ToolOutcome::Failed,
-            _ => ToolOutcome::Cancelled,
-        };
-        let count = |name| tag(usage, name)?.parse().ok();
-        event.push(Event::DelegationEnded(DelegationEnd {
-            tokens: count("subagent_tokens"),
-            tool_calls: count("tool_uses"),
-            ..delegation_end(tag(head, "tool-use-id"), Some(id), outcome, tag(note, "result"))
-        }));
+/// Only a call that never ran ends in a batch alone: it was denied, or its input was invalid.
+fn outcome_in_batch(output: &str) -> ToolOutcome {
+    match tool_outcome(true, output, None) {
+        ToolOutcome::Failed if !output.starts_with("<tool_use_error>") => ToolOutcome::Blocked,
+        outcome => outcome,
     }
 }
 
@@ -224,10 +187,9 @@ fn running_tasks(tasks: &[Value]) -> Vec<Background> {
         Some(Background {
             id: owned(&task["id"])?,
             kind: owned(&task["type"])?,
-            description: task["description"]
-                .as_str()
-                .map(|text| heeler_model::text::clean_line(text, 200)),
-            one_shot: task["type"] != "monitor",
+            description: task["description"].as_str().map(|text| clean_line(text, 200)),
+            one_shot: task["type"] != "monitor"
+                && !task["command"].as_str().is_some_and(runs_for_ever),
         })
     };
     tasks.iter().filter(|task| !is_over(task)).filter_map(background).collect()

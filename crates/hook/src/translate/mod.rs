@@ -6,7 +6,7 @@ mod opencode;
 use heeler_model::{DelegationEnd, Event, PromptOrigin, ToolCall, ToolKind, ToolOutcome};
 use serde_json::Value;
 
-pub(crate) use self::command_hook::{BATCH, command_hook};
+pub(crate) use self::command_hook::{BATCH, NEXT_REQUEST, command_hook};
 pub(crate) use self::opencode::opencode;
 use crate::{HookEvent, Phase};
 
@@ -87,10 +87,4 @@ fn output_text(response: &Value) -> String {
 
 fn owned(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
-}
-
-/// The text from the first `<name>` to the last `</name>`.
-fn tag<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{name}>"))?;
-    Some(rest.rsplit_once(&format!("</{name}>"))?.0.trim())
 }

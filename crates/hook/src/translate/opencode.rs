@@ -2,15 +2,13 @@
 
 use std::path::PathBuf;
 
-use heeler_model::{
-    Context, Event, InputRequest, MARKER, Provider, Tokens, ToolCall, ToolKind, ToolOutcome,
-    TurnOutcome,
-};
+use heeler_model::{Context, Event, InputRequest, MARKER, Provider, Tokens, ToolCall, TurnOutcome};
+use heeler_observe::opencode::{error_outcome, part_events};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{child_started, delegation_end, end_call, output_text, owned, prompt, start_call, tag};
+use super::{output_text, owned, prompt, start_call};
 use crate::{HookEvent, Phase};
 
 #[derive(Deserialize)]
@@ -75,24 +73,23 @@ fn message_text(parts: &Value) -> Option<String> {
     (!text.is_empty() || parts.iter().any(|part| part["type"] == "file")).then_some(text)
 }
 
+/// Reads the result as the part that opencode is about to store, so that history agrees.
 fn finish_call(event: &mut HookEvent, call: &ToolCall, result: &Value) {
     event.phase = Phase::AfterTool;
     let output = output_text(result.get("output").unwrap_or(result));
-    let metadata = &result["metadata"];
-    let outcome = match metadata.get("exit").map(Value::as_i64) {
-        Some(None) if output.contains("User aborted the command") => ToolOutcome::Refused,
-        Some(code) if code != Some(0) => ToolOutcome::Failed,
-        _ if call.name == "invalid" || result["isError"] == true => ToolOutcome::Failed,
-        _ => ToolOutcome::Succeeded,
-    };
-    let returned = call.kind() == ToolKind::Delegate && metadata["background"] != true;
-    let end = returned.then(|| {
-        let text = tag(&output, "task_result").unwrap_or(&output);
-        delegation_end(Some(&call.id), metadata["sessionId"].as_str(), outcome, Some(text))
-    });
-    end_call(event, call, outcome, output);
-    if let Some(end) = end.filter(|_| outcome == ToolOutcome::Succeeded) {
-        event.push(Event::DelegationEnded(end));
+    let state = json!({ "status": "completed", "input": call.input, "output": output, "metadata": result["metadata"] });
+    tool_part(
+        event,
+        &json!({ "type": "tool", "tool": call.name, "callID": call.id, "state": state }),
+    );
+}
+
+/// The call's start is left to its own hook, which comes in time to refuse it.
+fn tool_part(event: &mut HookEvent, part: &Value) {
+    for told in part_events(part) {
+        if !matches!(told, Event::ToolStarted(_) | Event::Delegated(_)) {
+            event.push(told);
+        }
     }
 }
 
@@ -113,7 +110,8 @@ fn bus_event(event: &mut HookEvent, bus: &Value) {
         }
         "session.deleted" => event.push(Event::SessionEnded),
         "session.status" if properties["status"]["type"] != "idle" => {
-            event.push(Event::TurnStarted)
+            event.is_retry = properties["status"]["type"] == "retry";
+            event.push(Event::TurnStarted);
         }
         "session.status" | "session.idle" => {
             if event.agent.is_none() {
@@ -121,11 +119,7 @@ fn bus_event(event: &mut HookEvent, bus: &Value) {
             }
             event.push(Event::TurnEnded(TurnOutcome::Completed));
         }
-        "session.error" => event.push(Event::TurnEnded(match &properties["error"] {
-            error if error["name"] == "MessageAbortedError" => TurnOutcome::Interrupted,
-            error if error["data"]["statusCode"] == 429 => TurnOutcome::RateLimited,
-            _ => TurnOutcome::Error,
-        })),
+        "session.error" => event.push(Event::TurnEnded(error_outcome(&properties["error"]))),
         "permission.asked" => {
             let patterns = properties["patterns"].as_array().into_iter().flatten();
             let operand = owned(&properties["metadata"]["command"]).unwrap_or_else(|| {
@@ -162,8 +156,7 @@ fn request_input(event: &mut HookEvent, asked: &Value, kind: &str, subject: Opti
 
 /// Only what the tool hooks do not report.
 fn part(event: &mut HookEvent, part: &Value) {
-    let state = &part["state"];
-    match (part["type"].as_str(), state["status"].as_str()) {
+    match (part["type"].as_str(), part["state"]["status"].as_str()) {
         (Some("text"), _) if part["time"]["end"].is_number() && part["synthetic"] != true => {
             event.push(Event::Reply { text: owned(&part["text"]).unwrap_or_default() });
         }
@@ -176,22 +169,7 @@ fn part(event: &mut HookEvent, part: &Value) {
                 cache_write: count("/tokens/cache/write"),
             }));
         }
-        (Some("tool"), Some("running")) if part["tool"] == "task" => {
-            if let Some(child) = state["metadata"]["sessionId"].as_str() {
-                event.push(child_started(&call(part, &state["input"]), child));
-            }
-        }
-        (Some("tool"), Some("error")) => {
-            let error = output_text(&state["error"]);
-            let outcome = match error.as_str() {
-                text if text.starts_with(MARKER) => ToolOutcome::Blocked,
-                text if text.starts_with("The user has specified a rule") => ToolOutcome::Blocked,
-                text if text.starts_with("The user ") => ToolOutcome::Refused,
-                "Tool execution aborted" => ToolOutcome::Refused,
-                _ => ToolOutcome::Failed,
-            };
-            end_call(event, &call(part, &state["input"]), outcome, error);
-        }
+        (Some("tool"), Some("running" | "error")) => tool_part(event, part),
         _ => {}
     }
 }
