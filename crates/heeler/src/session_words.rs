@@ -65,7 +65,7 @@ pub(crate) fn detail(session: &Session) -> String {
         (Status::Idle, _) => match (session.last_turn, &session.last_reply) {
             (Some(TurnOutcome::Interrupted), _) => String::new(),
             (_, Some(reply)) => reply.clone(),
-            (None, None) if session.tokens.is_none() => "no prompt yet".into(),
+            (None, None) if session.transcript.is_none() => "no prompt yet".into(),
             (_, None) => String::new(),
         },
         (Status::Exited, _) => String::new(),

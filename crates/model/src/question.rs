@@ -6,7 +6,7 @@ const WINDOW_BYTES: usize = 16 * 1024;
 /// list do not count towards that.
 const MAX_REMARK_WORDS: usize = 60;
 
-const COURTESIES: [&str; 24] = [
+const COURTESIES: &[&str] = &[
     "anything else",
     "something else i can",
     "what else can i",
@@ -16,11 +16,7 @@ const COURTESIES: [&str; 24] = [
     "how may i assist",
     "what can i help",
     "what can i do for you",
-    "what would you like to work on",
-    "what would you like help with",
-    "what would you like me to help",
     "what would you like to do next",
-    "what are we working on",
     "what's next",
     "any other questions",
     "any more questions",

@@ -21,7 +21,8 @@ pub(crate) struct Transcript {
     /// Each block of a reply is a row that repeats the usage, and the last has the final count.
     usage: Option<Tokens>,
     message_id: String,
-    turn_is_over: bool,
+    /// How the last turn ended, until the next begins.
+    ending: Option<TurnOutcome>,
     /// How the turn ended, should the host go idle with no row that says so.
     pub(super) implied_ending: Option<TurnOutcome>,
     pub(super) ended_children: VecDeque<(String, Timestamp)>,
@@ -45,7 +46,7 @@ impl Translator for Transcript {
         match (&*row.kind, row.subtype, row.message.take()) {
             ("user", _, Some(message)) => self.user(&row, message, out),
             ("assistant", _, Some(message)) => self.assistant(&row, message, out),
-            ("system", Some("turn_duration"), _) if !self.turn_is_over => {
+            ("system", Some("turn_duration"), _) if self.ending.is_none() => {
                 self.end_turn(TurnOutcome::Completed, out);
             }
             ("system", Some("api_error"), _) => {
@@ -143,7 +144,9 @@ impl Transcript {
                 out.push(event);
             }
         }
-        (self.turn_is_over, self.implied_ending) = (false, None);
+        // The host also notifies on its way out, and then no turn follows.
+        let before = self.ending.take().or(self.implied_ending);
+        self.implied_ending = before.filter(|_| origin == PromptOrigin::Notification);
         out.push(Event::Prompt { origin, text });
     }
 
@@ -181,7 +184,7 @@ impl Transcript {
         };
         let ends_in_text = blocks.last().is_some_and(|block| block.kind == "text");
         for block in blocks {
-            self.turn_is_over = false;
+            self.ending = None;
             match block.kind {
                 "text" => out.push(Event::Reply { text: block.text }),
                 "tool_use" => self.call(block, out),
@@ -224,7 +227,7 @@ impl Transcript {
 
     fn end_turn(&mut self, outcome: TurnOutcome, out: &mut Output) {
         self.finish(out);
-        (self.turn_is_over, self.implied_ending) = (true, None);
+        (self.ending, self.implied_ending) = (Some(outcome), None);
         out.push(Event::TurnEnded(outcome));
     }
 }

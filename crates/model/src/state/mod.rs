@@ -335,3 +335,6 @@ fn push_bounded<T>(list: &mut Vec<T>, item: T) {
     }
     list.push(item);
 }
+
+#[cfg(test)]
+mod tests;
