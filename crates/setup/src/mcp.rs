@@ -86,7 +86,20 @@ pub(crate) fn edit_codex(text: &str, goal: &Goal) -> Result<String, String> {
     if !text.is_empty() && !text.ends_with('\n') && edited.ends_with('\n') {
         edited.pop();
     }
-    Ok(edited)
+    Ok(with_line_ends_of(text, &edited))
+}
+
+/// `toml_edit` drops every carriage return, so the lines that it left alone are put back.
+fn with_line_ends_of(original: &str, edited: &str) -> String {
+    let [old, new] = [original, edited].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let [old_keys, new_keys] = [&old, &new]
+        .map(|lines| lines.iter().map(|line| line.replace('\r', "")).collect::<Vec<_>>());
+    let steps = similar::capture_diff_slices(similar::Algorithm::Myers, &old_keys, &new_keys);
+    let lines = steps.iter().flat_map(|step| match step.tag() {
+        similar::DiffTag::Equal => &old[step.old_range()],
+        _ => &new[step.new_range()],
+    });
+    lines.copied().collect()
 }
 
 /// Keeps whatever else the user has put in the entry.

@@ -58,8 +58,12 @@ impl Plan<'_> {
         let mut notes = Vec::new();
         for target in self.changes.iter().filter(|_| !dry_run).map(|change| &change.target) {
             let status = self.hosts.status_of(target);
-            if let (PartState::Broken, Some(detail)) = (status.status, status.detail) {
-                notes.push(format!("{} cannot work yet: {detail}.", target.path.display()));
+            // New hooks for Codex are never trusted yet, and have a note of their own.
+            let is_new = self.change(target.provider, target.part).is_some();
+            if let (Some(detail), Some(fix)) = (status.detail, status.fix)
+                && (status.status == PartState::Broken || !is_new)
+            {
+                notes.push(format!("{}: {detail}. To fix that, {fix}.", target.path.display()));
             }
         }
         let is_first_plugin = !self.hosts.dirs.opencode_config.join("node_modules").exists();

@@ -108,6 +108,21 @@ fn files_come_back_byte_for_byte_however_they_were_saved() {
 }
 
 #[test]
+fn mixed_line_ends_stay_mixed() {
+    let sandbox = Sandbox::new();
+    let files = [(CLAUDE, OTHER_HOOKS), (CODEX, CODEX_CONFIG)]
+        .map(|(path, text)| (path, text.replacen('\n', "\r\n", 4)));
+    for (path, text) in &files {
+        sandbox.write(path, text);
+    }
+    sandbox.heeler(ALL).ok();
+    sandbox.heeler(["uninstall"]).ok();
+    for (path, text) in files {
+        assert_eq!(sandbox.read(path), text);
+    }
+}
+
+#[test]
 fn a_file_that_does_not_parse_stops_everything_and_the_error_gives_its_line() {
     for (path, text, cause) in [
         (CLAUDE, "{\n  \"a\": 1,\n  \"b\": oops\n}", "line 3"),

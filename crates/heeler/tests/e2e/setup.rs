@@ -115,6 +115,31 @@ fn claude_hooks_follow_a_prompt_and_a_background_child() {
 }
 
 #[test]
+fn hooks_and_tools_outlive_an_upgrade_under_a_running_agent() {
+    let sandbox = Sandbox::new();
+    sandbox.prepare(Runtime::Claude);
+    let release = |version: &str| {
+        let binary = sandbox.folder(format!("~/cellar/{version}")).join("heeler");
+        sandbox.command("cp").arg(sandbox.binary()).arg(&binary).ok();
+        sandbox.add_program("heeler", &binary);
+        binary
+    };
+    let old = release("1.0.0");
+    sandbox.command(&old).arg("install").ok();
+    let agent = sandbox.agent(Runtime::Claude).allow_heeler().start();
+    agent.run(Script::new().mcp("sentinel_ping", json!({})));
+    agent.heard("pong");
+
+    release("1.0.1");
+    std::fs::remove_file(old).unwrap();
+    agent.run(Script::new().mcp("wait_for", json!({ "target": "mkdir ran" })).say("Upgraded."));
+    assert!(sandbox.path("ran").exists(), "{}", agent.last_result());
+    until("the new binary's hook", || {
+        recorded(&sandbox, &agent)["state"]["last_reply"] == "Upgraded."
+    });
+}
+
+#[test]
 fn the_claude_plugin_works_alone_and_runs_nothing_twice() {
     let sandbox = Sandbox::new();
     sandbox.prepare(Runtime::Claude);
