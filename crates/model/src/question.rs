@@ -29,30 +29,40 @@ const COURTESIES: &[&str] = &[
     "need any further",
 ];
 
-/// Words that show a question to be put to the reader, and not a rhetorical one.
-const ADDRESS: [&str; 12] =
-    ["you", "your", "shall", "should", "want", "ok", "okay", "proceed", "ready", "me", "i", "we"];
+/// Words that show a question to be put to the reader.
+const ADDRESS: [&str; 8] = ["you", "your", "shall", "should", "want", "me", "ok", "proceed"];
+/// How a question begins that the reply goes on to answer itself.
+const RHETORICAL_OPENINGS: [&str; 7] = ["why", "what", "how", "so", "the", "and", "but"];
+/// How a question begins that ends in a colon, with the choices in a list.
+const LEAD_INS: [&str; 6] =
+    ["would you", "do you want", "want me to", "shall i", "should i", "which would you"];
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    text: &'a str,
+    /// An item of a list, or the rest of one.
+    is_option: bool,
+}
 
 /// The question that `reply` leaves for the person, if it leaves one.
 pub fn closing_question(reply: &str) -> Option<String> {
-    if !reply.contains(is_question_mark) {
-        return None;
-    }
+    let lines = prose_lines(reply);
     let mut words_after = 0;
-    let mut options_after = 0;
-    for line in prose_lines(reply).into_iter().rev() {
-        let is_option = is_list_item(line);
-        for sentence in sentences(line).into_iter().rev() {
-            if !is_question(sentence) {
-                words_after += if is_option { 0 } else { sentence.split_whitespace().count() };
-            } else if !is_courtesy(sentence) {
-                let is_last = words_after == 0 && (options_after == 0 || !line.starts_with('#'));
-                if is_last || addresses_reader(sentence) || offers_choice(sentence, options_after) {
-                    return Some(without_markup(sentence));
-                }
+    for (index, line) in lines.iter().enumerate().rev() {
+        let mut next_sentence = None;
+        for sentence in sentences(line.text).into_iter().rev() {
+            let is_followed = words_after > 0 || next_sentence.is_some() || index + 1 < lines.len();
+            if let Some(question) = with_choices(sentence, &lines[index + 1..]) {
+                return Some(question);
+            } else if !is_question(sentence) {
+                words_after += if line.is_option { 0 } else { sentence.split_whitespace().count() };
+            } else if is_courtesy(sentence) {
+                continue;
+            } else if !is_followed || !is_rhetorical(sentence, *line, next_sentence) {
+                return Some(whole_question(sentence, &lines, index));
             }
+            next_sentence = Some(sentence);
         }
-        options_after += usize::from(is_option);
         if words_after > MAX_REMARK_WORDS {
             break;
         }
@@ -60,14 +70,32 @@ pub fn closing_question(reply: &str) -> Option<String> {
     None
 }
 
+/// "Would you like me to:" together with the list below it.
+fn with_choices(sentence: &str, below: &[Line]) -> Option<String> {
+    let lead_in = without_markup(sentence);
+    let opening = lead_in.to_lowercase();
+    let choices = below.iter().take_while(|line| line.is_option).map(|line| line.text);
+    let is_lead_in = opening.ends_with(':') && LEAD_INS.iter().any(|it| opening.starts_with(it));
+    (is_lead_in && below.first()?.is_option)
+        .then(|| choices.fold(lead_in, |text, choice| text + "\n" + &choice.replace("**", "")))
+}
+
+/// A question that is the last of several choices makes sense only with their lead-in.
+fn whole_question(sentence: &str, lines: &[Line], index: usize) -> String {
+    let above = lines[..=index].iter().rposition(|line| !line.is_option).filter(|at| *at < index);
+    let whole =
+        above.and_then(|at| with_choices(sentences(lines[at].text).last()?, &lines[at + 1..]));
+    whole.unwrap_or_else(|| without_markup(sentence))
+}
+
 fn is_question_mark(character: char) -> bool {
     matches!(character, '?' | '？' | '؟')
 }
 
 /// The last lines that are neither code, quotation nor table.
-fn prose_lines(reply: &str) -> Vec<&str> {
+fn prose_lines(reply: &str) -> Vec<Line<'_>> {
     let window_start = reply.len().saturating_sub(WINDOW_BYTES);
-    let mut lines = Vec::new();
+    let mut lines: Vec<Line> = Vec::new();
     let mut in_fence = false;
     let mut offset = 0;
     for raw in reply.split_inclusive('\n') {
@@ -80,9 +108,11 @@ fn prose_lines(reply: &str) -> Vec<&str> {
                 && !is_list_item(line)
                 && line.contains(['=', '(', ';', '{']);
             if !indented_code && !line.starts_with(['>', '|']) {
-                lines.push(
-                    &line[line.ceil_char_boundary(line.len().saturating_sub(WINDOW_BYTES))..],
-                );
+                let continues_option =
+                    raw.starts_with(' ') && lines.last().is_some_and(|above| above.is_option);
+                let text =
+                    &line[line.ceil_char_boundary(line.len().saturating_sub(WINDOW_BYTES))..];
+                lines.push(Line { text, is_option: continues_option || is_list_item(line) });
             }
         }
     }
@@ -137,23 +167,34 @@ fn is_question(sentence: &str) -> bool {
 fn is_courtesy(sentence: &str) -> bool {
     let sentence = sentence.to_lowercase().replace('’', "'");
     // "Shall I commit, or is there anything else?" still asks for a decision.
-    let decides = ["shall i", "should i", "want me to", " or "].iter().any(|cue| {
-        sentence.find(cue).is_some_and(|at| {
-            COURTESIES.iter().all(|courtesy| sentence.find(courtesy).is_none_or(|found| found > at))
-        })
+    COURTESIES.iter().filter_map(|courtesy| sentence.split_once(courtesy)).any(|(before, after)| {
+        let decides_first = before.contains(" or ") || before.contains(" before ");
+        !decides_first && !LEAD_INS.iter().any(|lead_in| after.contains(&format!("or {lead_in}")))
+    })
+}
+
+/// For a question that more text follows. `next` is the next sentence on its line.
+fn is_rhetorical(sentence: &str, line: Line, next: Option<&str>) -> bool {
+    let first_word = |sentence: &str| {
+        let text = without_markup(sentence).to_lowercase();
+        text.split(|it: char| !it.is_alphabetic()).find(|it| !it.is_empty()).map(str::to_owned)
+    };
+    let is_answered = next.is_some_and(|next| {
+        let next = without_markup(next);
+        ["Yes,", "Yes.", "Yes —", "No,", "No.", "No —", "Because"]
+            .iter()
+            .any(|it| next.starts_with(it))
+            || matches!(&*next, "Yes" | "No")
     });
-    !decides && COURTESIES.iter().any(|courtesy| sentence.contains(courtesy))
+    let opens_so = first_word(sentence).is_some_and(|it| RHETORICAL_OPENINGS.contains(&&*it));
+    let is_heading = line.text.starts_with('#') || (line.is_option && next.is_some());
+    is_answered || ((opens_so || is_heading) && !addresses_reader(sentence))
 }
 
 fn addresses_reader(sentence: &str) -> bool {
     sentence
         .split(|character: char| !character.is_alphanumeric())
         .any(|word| ADDRESS.iter().any(|address| word.eq_ignore_ascii_case(address)))
-}
-
-fn offers_choice(sentence: &str, options_after: usize) -> bool {
-    let sentence = without_markup(sentence).to_lowercase();
-    sentence.starts_with("which") || (options_after >= 2 && !sentence.starts_with(['w', 'h']))
 }
 
 fn without_markup(sentence: &str) -> String {
@@ -182,6 +223,18 @@ mod tests {
         check("Rebase or merge?", Some("Rebase or merge?"));
         check("Should I delete `a?.b`?", Some("Should I delete `a?.b`?"));
         check("修正しました。続けますか？", Some("続けますか？"));
+        check("Delete the branch? It is merged.", Some("Delete the branch?"));
+        for list in
+            ["Would you like me to:\n1. Fix it\n2. Skip it", "Shall I:\n- Fix it?\n- Skip it?"]
+        {
+            check(&format!("It fails. {list}"), Some(list));
+        }
+        let long_options =
+            "1. **Redis**\n   It is fast, but it is one more service to run.\n".repeat(9);
+        check(
+            &format!("Which store do you want?\n{long_options}"),
+            Some("Which store do you want?"),
+        );
         let choice = "Should I commit, or is there anything else to change?";
         check(choice, Some(choice));
     }
@@ -191,6 +244,9 @@ mod tests {
         for reply in [
             "Done. Anything else?",
             "Is there anything else you'd like me to do?",
+            "Want me to do anything else?",
+            "Checked:\n- Does it build? Yes\n- Is it fast? It takes 2 ms.",
+            "Should I use a lock? No, one writer is enough.",
             "Hello! How can I help you today?",
             "Fixed:\n```rust\nlet x = read()?\n```",
             "The call now ends in `read()?`",
