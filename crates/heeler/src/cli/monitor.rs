@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use clap::ArgAction;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use heeler_monitor::{Batch, Ending, Event, Monitor, OnFlood, Program, Spec, StartError, Stderr};
+use heeler_monitor::{
+    Batch, Ending, Event, Monitor, OnFlood, Program, Spec, StartError, Stderr, Stopper,
+};
+use heeler_process::ExitWatcher;
 use heeler_state::Dirs;
 use serde::Serialize;
 use tokio::io::AsyncWriteExt;
@@ -70,6 +73,10 @@ pub(super) struct Args {
     #[arg(action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
     keep_daemons: bool,
 
+    /// Go on when the process that started heeler ends, as under nohup
+    #[arg(long)]
+    outlive_parent: bool,
+
     /// A program and its arguments. A single word is given to the shell
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -101,7 +108,7 @@ pub(super) fn run(args: Args, json: bool) -> Result<ExitCode> {
         ..Spec::new(program)
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let success = runtime.block_on(follow(spec, json));
+    let success = runtime.block_on(follow(spec, args.outlive_parent, json));
     // Dropping it would wait for a write to a reader that has stalled.
     runtime.shutdown_background();
     Ok(if success? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -112,12 +119,14 @@ fn new_log_path() -> Option<PathBuf> {
     Some(heeler_monitor::stderr_log_path(&Dirs::from_env().ok()?.state, &id))
 }
 
-async fn follow(spec: Spec, json: bool) -> Result<bool> {
+async fn follow(spec: Spec, outlive_parent: bool, json: bool) -> Result<bool> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let parent = heeler_process::parent(std::process::id()).and_then(heeler_process::identify);
     let log = spec.stderr_log.clone();
     let mut monitor = start(spec)?;
     let stopper = monitor.stopper();
+    let _watcher = parent.filter(|_| !outlive_parent).and_then(|it| stop_with(it, stopper.clone()));
     let signalled = async {
         tokio::select! {
             _ = terminate.recv() => stopper.stop(),
@@ -146,6 +155,13 @@ fn start(spec: Spec) -> Result<Monitor> {
         Err(error) if error.is_bad_request() => Err(Error::bad_request(error)),
         Err(error) => Err(Error::internal(error)),
     }
+}
+
+fn stop_with(parent: heeler_model::ProcessId, stopper: Stopper) -> Option<ExitWatcher> {
+    ExitWatcher::start(move |_| stopper.stop())
+        .and_then(|watcher| watcher.watch(parent).map(|()| watcher))
+        .inspect_err(|error| output::warn(&format!("cannot watch the parent process: {error}")))
+        .ok()
 }
 
 /// The writes run on another thread, so a slow reader delays neither the timeout nor a stop.

@@ -7,4 +7,6 @@ mod doctor;
 mod hook;
 mod install;
 mod mcp;
+mod monitor;
 mod usage;
+mod wait;

@@ -83,7 +83,11 @@ impl Screen {
         }
         self.parser_is_busy = true;
         let mut player = Player { grid: &mut self.grid, sink, printed: false };
-        self.parser.advance(&mut player, bytes);
+        // vte loses a letter when it gets the end of a split character together with more text.
+        let continuing = bytes.iter().take_while(|byte| (0x80..0xc0).contains(*byte)).count();
+        for part in [&bytes[..continuing], &bytes[continuing..]] {
+            self.parser.advance(&mut player, part);
+        }
         self.bytes_without_text =
             if player.printed { 0 } else { self.bytes_without_text + bytes.len() };
         if self.bytes_without_text > MAX_SEQUENCE_BYTES {

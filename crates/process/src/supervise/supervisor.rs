@@ -1,11 +1,13 @@
 //! The supervisor's side: one thread, no runtime, asleep in `poll` while the command runs.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
+use heeler_model::ProcessId;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self as system, Pid, Signal, WaitOptions};
@@ -47,7 +49,7 @@ fn supervise(orders: &Orders) -> io::Result<u8> {
     let leash = rustix::stdio::stdin();
     let _ = rustix::io::write(leash, &leader.as_raw_nonzero().get().to_ne_bytes());
 
-    let mut tree = Tree { leader, code: None, policy: orders.policy };
+    let mut tree = Tree { leader, code: None, policy: orders.policy, seen: BTreeSet::new() };
     while tree.code.is_none() {
         let mut sources = [
             PollFd::new(&exits, PollFlags::IN),
@@ -80,6 +82,8 @@ struct Tree {
     leader: Pid,
     code: Option<i32>,
     policy: Policy,
+    /// Where orphans are not adopted, a descendant must be remembered to be found again.
+    seen: BTreeSet<ProcessId>,
 }
 
 impl Tree {
@@ -161,10 +165,12 @@ impl Tree {
 
     /// The live descendants that are to be ended.
     fn members(&mut self) -> Vec<Pid> {
-        let own = std::process::id();
-        let children = std::fs::read_to_string(format!("/proc/{own}/task/{own}/children"));
-        let children = children.unwrap_or_default();
-        let pids = children.split_whitespace().filter_map(|pid| pid.parse::<u32>().ok());
+        let mut pids = crate::descendants(std::process::id());
+        if !platform::ADOPTS_ORPHANS {
+            self.seen.extend(pids.into_iter().filter_map(crate::identify));
+            self.seen.retain(|process| crate::is_alive(*process));
+            pids = self.seen.iter().map(|process| process.pid).collect();
+        }
         let is_spared =
             |pid| self.policy.keep_daemons && system::getsid(Some(pid)) != Ok(system::getpid());
         pids.into_iter()
