@@ -70,7 +70,7 @@ fn answer(
 fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
     let judges: &[fn(&HookEvent, &Dirs, &Settings) -> Answer] = &[
         // The anomaly rules.
-
+        heeler_guard::judge,
         // The custom rules.
     ];
     let mut answer = Answer::default();

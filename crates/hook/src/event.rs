@@ -96,6 +96,11 @@ impl HookEvent {
         })
     }
 
+    /// How deep this event's sub-agent is, where the host has written that down.
+    pub fn agent_depth(&self) -> Option<u32> {
+        crate::host_files::lineage(self)?.depth
+    }
+
     /// What follows from blocking this event. No host reliably reports that itself.
     pub fn after_block(&self, reason: &str) -> Option<Self> {
         let mut next = Self {

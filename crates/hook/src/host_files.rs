@@ -23,6 +23,8 @@ pub(crate) struct Lineage {
     pub(crate) parent: Option<String>,
     #[serde(rename = "toolUseId")]
     pub(crate) call_id: Option<String>,
+    #[serde(rename = "spawnDepth")]
+    pub(crate) depth: Option<u32>,
     #[serde(skip)]
     pub(crate) task_name: Option<String>,
 }
@@ -43,6 +45,7 @@ pub(crate) fn lineage(event: &HookEvent) -> Option<Lineage> {
     Some(Lineage {
         parent: (parent != event.session_id).then(|| parent.to_owned()),
         call_id: None,
+        depth: u32::deserialize(&meta["source"]["subagent"]["thread_spawn"]["depth"]).ok(),
         task_name: task_name.map(str::to_owned),
     })
 }

@@ -13,5 +13,5 @@ mod sweep;
 pub use dirs::{Dirs, NoHome};
 pub use records::{Handoff, Health, Held, Job, Jobs, Reported};
 pub use session_folder::{SessionFolder, SessionLock, Stored};
-pub use settings::{GuardSettings, Profiles, Settings, SettingsError};
+pub use settings::{GuardMode, GuardSettings, Profiles, RuleNumber, Settings, SettingsError};
 pub use sweep::sweep;

@@ -29,6 +29,7 @@ use crate::error::Result;
 /// Serves until the plugin closes its side. The monitors' supervisors end with this process.
 pub(crate) async fn serve(dirs: Dirs, guard: bool) -> Result<()> {
     let plugin = Plugin::new(|prompt| protocol::write(&json!({ "prompt": prompt })));
+    heeler_guard::keep_time(&dirs);
     let toolbox = Arc::new(Toolbox::new(dirs.clone()));
     let hooks = Hooks::start(guard, Mail::start(&dirs, &plugin)?, &plugin)?;
     let mut calls: HashMap<u64, AbortHandle> = HashMap::new();

@@ -1,5 +1,6 @@
 //! The command line. Each command has one file, with its `Args` and its `run`.
 
+pub(crate) mod audit;
 mod claude_plugin_mcp;
 mod completions;
 mod discover;
@@ -39,6 +40,7 @@ enum Command {
     Discover(discover::Args),
     Wait(wait::Args),
     Monitor(monitor::Args),
+    Audit(audit::Args),
     Install(install::Args),
     Uninstall(uninstall::Args),
     Doctor(doctor::Args),
@@ -75,6 +77,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Discover(args) => discover::run(args, json),
         Command::Wait(args) => wait::run(args, json),
         Command::Monitor(args) => monitor::run(args, json),
+        Command::Audit(args) => audit::run(args, json),
         Command::Install(args) => install::run(args, json),
         Command::Uninstall(args) => uninstall::run(args, json),
         Command::Doctor(args) => doctor::run(args, json),

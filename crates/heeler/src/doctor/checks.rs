@@ -14,8 +14,7 @@ pub(super) const ALL: &[fn(&Context) -> Vec<Check>] = &[
     settings_files,
     state_folder,
     hook_failures,
-    // The guard's own check.
-
+    super::guard::check,
     // The custom rules' own check.
 ];
 

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod checks;
+mod guard;
 mod render;
 mod runtime;
 

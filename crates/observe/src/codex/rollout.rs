@@ -5,6 +5,7 @@ use heeler_model::{
     Activity, Background, Context, DelegationEnd, Event, InputRequest, PromptOrigin, Tokens,
     ToolCall, ToolKind, ToolOutcome, TurnOutcome,
 };
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,6 +26,8 @@ pub(crate) struct Rollout {
     open_calls: Vec<OpenCall>,
     /// The script that is running, and whether it has made a call.
     script: Option<(ToolCall, bool)>,
+    /// When the script began, or its latest call ended. Its next call has run since then.
+    script_since: Timestamp,
     tokens_so_far: u64,
     pub(super) approvals: Approvals,
     /// Asked with a tool that does not wait, so the thread goes idle with it unanswered.
@@ -71,7 +74,7 @@ impl Translator for Rollout {
 
     fn finish(&mut self, out: &mut Output) {
         if let Some((script, false)) = self.script.take().filter(|_| self.is_history) {
-            out.push(Event::ToolStarted(script));
+            self.start_in_script(Event::ToolStarted(script), out);
         }
     }
 }
@@ -136,13 +139,19 @@ impl Rollout {
             _ => {
                 let is_direct = self.open_calls.iter().any(|call| item["id"] == *call.id);
                 if let Some((_, has_called)) = self.script.as_mut().filter(|_| !is_direct)
-                    && let Some(events) = items::nested_call(item)
+                    && let Some([started, ended]) = items::nested_call(item)
                 {
                     *has_called = true;
-                    events.into_iter().for_each(|event| out.push(event));
+                    self.start_in_script(started, out);
+                    out.push(ended);
                 }
             }
         }
+    }
+
+    fn start_in_script(&mut self, event: Event, out: &mut Output) {
+        let at = std::mem::replace(&mut self.script_since, out.at);
+        out.activities.push(Activity { at, agent: out.agent.clone(), event });
     }
 
     fn call(&mut self, payload: Payload, out: &mut Output) {
@@ -158,6 +167,7 @@ impl Rollout {
         if call.name == "exec" {
             self.finish(out);
             self.script = Some((call.clone(), false));
+            self.script_since = out.at;
             if self.is_history {
                 return;
             }

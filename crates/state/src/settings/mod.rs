@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::guard::GuardSettings;
-use self::guard::ProjectGuard;
+use self::guard::GuardTable;
+pub use self::guard::{GuardMode, GuardSettings, RuleNumber};
 use crate::Dirs;
 
 const PROJECT_FILE: &str = ".heeler.toml";
@@ -45,7 +45,7 @@ pub struct Profiles {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ProjectSettings {
-    guard: ProjectGuard,
+    guard: GuardTable,
 }
 
 impl Settings {
@@ -58,10 +58,13 @@ impl Settings {
         Ok(settings)
     }
 
+    pub fn project_file(folder: &Path) -> Option<PathBuf> {
+        folder.ancestors().map(|ancestor| ancestor.join(PROJECT_FILE)).find(|file| file.is_file())
+    }
+
     /// These settings under the nearest `.heeler.toml` at or above `folder`.
     pub fn in_project(&self, folder: &Path) -> Result<Self, SettingsError> {
-        let mut files = folder.ancestors().map(|ancestor| ancestor.join(PROJECT_FILE));
-        let Some(path) = files.find(|file| file.is_file()) else { return Ok(self.clone()) };
+        let Some(path) = Self::project_file(folder) else { return Ok(self.clone()) };
         let project: ProjectSettings = read(&path)?;
         match self.guard.tightened(project.guard) {
             Ok(guard) => Ok(Self { guard, profiles: self.profiles.clone() }),

@@ -1,0 +1,175 @@
+//! Replays one session's history through the fold, and keeps what a report needs.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use heeler_model::{Activity, Event, Provider};
+use heeler_state::GuardSettings;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::fold::{Guard, Rulebook, Source};
+use crate::note::{Anomaly, Handback, Handover, NotEvaluated, Note};
+use crate::roster::Agent;
+
+/// A report lists this many anomalies and delegations of one session, and counts the rest.
+const MAX_LISTED: usize = 10_000;
+/// A call that is written again within this many calls is known as a repeat.
+const REMEMBERED_CALLS: usize = 25_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Report {
+    /// Those of the session's own thread.
+    pub tool_calls: u64,
+    /// At any depth.
+    pub delegations: u64,
+    /// Of all model requests, sub-agents' and cached input included.
+    pub tokens: u64,
+    pub score: u8,
+    /// The calls that the guard refuses, or would have.
+    pub blocked_calls: u64,
+    pub anomalies: Vec<Anomaly>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub anomalies_left_out: u64,
+    pub not_evaluated: Vec<NotEvaluated>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_activity_at: Option<Timestamp>,
+    /// The delegations in the order in which they started, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow: Option<Vec<Handed>>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Handed {
+    #[serde(flatten)]
+    pub over: Handover,
+    /// `None` if it had not ended when the history does.
+    pub result: Option<Handback>,
+}
+
+pub struct Audit<'a> {
+    provider: Provider,
+    settings: &'a GuardSettings,
+    home: &'a Path,
+    agents: OnceCell<Vec<Agent>>,
+    guard: Guard,
+    report: Report,
+    /// Each episode's latest anomaly, which carries the cost of all of it.
+    episodes: HashMap<u64, usize>,
+    /// The latest calls, and those before them.
+    calls: [HashSet<u64>; 2],
+    /// The latest call is one that the stream has had before.
+    in_repeat: bool,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(
+        provider: Provider,
+        settings: &'a GuardSettings,
+        home: &'a Path,
+        with_flow: bool,
+    ) -> Self {
+        Self {
+            provider,
+            settings,
+            home,
+            agents: OnceCell::new(),
+            guard: Guard::default(),
+            report: Report { flow: with_flow.then(Vec::new), ..Report::default() },
+            episodes: HashMap::new(),
+            calls: Default::default(),
+            in_repeat: false,
+        }
+    }
+
+    pub fn apply(&mut self, activity: &Activity) {
+        if self.is_repeat(activity) {
+            return;
+        }
+        let report = &mut self.report;
+        let mut agents: &[Agent] = &[];
+        match (&activity.event, &activity.agent) {
+            (Event::Context(context), None) if report.cwd.is_none() => {
+                report.cwd = context.cwd.as_ref().map(PathBuf::from);
+            }
+            (Event::ToolStarted(_), None) => report.tool_calls += 1,
+            (Event::Usage(used), _) => report.tokens = report.tokens.saturating_add(used.total()),
+            (Event::Delegated(_), _) => {
+                let defined = |cwd: &PathBuf| Agent::of_project(self.provider, cwd, self.home);
+                agents =
+                    self.agents.get_or_init(|| report.cwd.as_ref().map_or(Vec::new(), defined));
+            }
+            _ => {}
+        }
+        report.last_activity_at = report.last_activity_at.max(Some(activity.at));
+        let book = Rulebook { settings: self.settings, agents, source: Source::History };
+        let notes = self.guard.apply(activity, book);
+        report.blocked_calls +=
+            u64::from(notes.iter().any(|note| matches!(note, Note::Refusal { .. })));
+        notes.into_iter().for_each(|note| self.take(note));
+    }
+
+    pub fn finish(self) -> Report {
+        Report {
+            delegations: self.guard.delegations(),
+            score: self.guard.score(),
+            not_evaluated: self.guard.not_evaluated(),
+            ..self.report
+        }
+    }
+
+    /// Claude Code writes earlier rows again when a session is resumed or compacted. The other
+    /// hosts take their ids from the model's provider, and some providers reuse them.
+    fn is_repeat(&mut self, activity: &Activity) -> bool {
+        match &activity.event {
+            Event::ToolStarted(call) if self.provider == Provider::Claude => {
+                let id = crate::text::digest((&activity.agent, &call.id));
+                let [latest, earlier] = &mut self.calls;
+                self.in_repeat = earlier.contains(&id) || !latest.insert(id);
+                if latest.len() >= REMEMBERED_CALLS {
+                    *earlier = std::mem::take(latest);
+                }
+                self.in_repeat
+            }
+            Event::Delegated(_) => self.in_repeat,
+            Event::Usage(_) => std::mem::take(&mut self.in_repeat),
+            _ => false,
+        }
+    }
+
+    fn take(&mut self, note: Note) {
+        let Report { anomalies, anomalies_left_out, flow, .. } = &mut self.report;
+        match (note, flow) {
+            (Note::Found(_), _) if anomalies.len() >= MAX_LISTED => *anomalies_left_out += 1,
+            (Note::Found(anomaly), _) => {
+                if let Some(earlier) = self.episodes.insert(anomaly.episode, anomalies.len()) {
+                    anomalies[earlier].wasted_tokens = None;
+                }
+                anomalies.push(anomaly);
+            }
+            (Note::Wasted { episode, tokens }, _) => {
+                if let Some(latest) = self.episodes.get(&episode) {
+                    let wasted = &mut anomalies[*latest].wasted_tokens;
+                    *wasted = Some(tokens).max(*wasted);
+                }
+            }
+            (Note::Delegated(over), Some(flow)) if flow.len() < MAX_LISTED => {
+                flow.push(Handed { over, result: None });
+            }
+            (Note::Returned(back), Some(flow)) => {
+                let is_it = |handed: &&mut Handed| handed.over.delegation == back.delegation;
+                if let Some(handed) = flow.iter_mut().rfind(is_it) {
+                    handed.result = Some(back);
+                }
+            }
+            _ => {}
+        }
+    }
+}

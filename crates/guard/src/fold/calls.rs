@@ -1,0 +1,64 @@
+//! The steps of the fold for a tool call: the loop and storm rules.
+
+use heeler_model::{ToolCall, ToolKind, ToolOutcome};
+
+use super::ledger::{Clerk, Parties};
+use super::{Team, Thread, effect, push_bounded};
+use crate::rules::{Rule, loops};
+
+impl Team {
+    pub(super) fn start_call(
+        &mut self,
+        agent: &Option<String>,
+        tool: &ToolCall,
+        clerk: &mut Clerk,
+    ) {
+        let settings = clerk.settings;
+        self.has_workflow |= tool.name == "Workflow" || tool.name.contains("spawn_agents");
+        let anyone_is_stuck = self.threads.iter().any(Thread::is_stuck);
+        let thread = self.thread(agent);
+        let Some(call) = thread.start(tool, anyone_is_stuck) else { return };
+        if call.kind == ToolKind::Delegate {
+            return;
+        }
+        let storm = thread.storms.before_call(&call, clerk.at, settings);
+        let cycle = loops::before_call(thread, &call, settings);
+        let mut is_refused = false;
+        for hit in [cycle, storm].into_iter().flatten() {
+            is_refused |=
+                clerk.record(hit, Parties { agent: thread.name(), told: agent }).is_some();
+        }
+        if is_refused {
+            return;
+        }
+        if let Some(text) = loops::forewarning(thread, &call, settings) {
+            clerk.advise(Rule::Loop, agent, &text);
+        } else if loops::is_polling(thread, &call, settings) && !effect::waits_cheaply(&tool.name) {
+            clerk.advise_waiting_cheaply(agent);
+        }
+    }
+
+    pub(super) fn end_call(
+        &mut self,
+        agent: &Option<String>,
+        call_id: &str,
+        outcome: ToolOutcome,
+        output: &str,
+        clerk: &mut Clerk,
+    ) {
+        let settings = clerk.settings;
+        let Some(call) = self.thread(agent).end(call_id, outcome, output) else { return };
+        self.edits += u64::from(call.kind == ToolKind::Edit && !call.failed);
+        for thread in &mut self.threads {
+            thread.holds.lift_after(&call);
+            thread.storms.lift_after(&call);
+        }
+        let thread = self.thread(agent);
+        let storm = thread.storms.after_call(&call, clerk.at, settings);
+        let rounds = settings.loop_warn_rounds.max(settings.loop_block_rounds - 1);
+        push_bounded(&mut thread.done, call, (rounds * settings.loop_max_cycle) as usize);
+        for hit in [loops::after_call(thread, settings), storm].into_iter().flatten() {
+            clerk.record(hit, Parties { agent: thread.name(), told: agent });
+        }
+    }
+}

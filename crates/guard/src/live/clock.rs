@@ -1,0 +1,116 @@
+//! A clock for the rules that fire on silence, when there is no hook to run them.
+//!
+//! A hook leaves an empty file in `alarms/` while its session has a delegation open. Each of
+//! heeler's long-lived processes parks one thread on a lock. The one that holds it watches that
+//! folder and sleeps until the earliest deadline, and when it ends another takes over. With no
+//! delegation open, nothing wakes and nothing is written.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, thread};
+
+use heeler_model::Provider;
+use heeler_state::{Dirs, SessionFolder, Settings, private};
+use jiff::{SignedDuration, Timestamp};
+use notify::{RecursiveMode, Watcher};
+
+use super::session::Session;
+use crate::fold::{Rulebook, Source};
+
+const SHORTEST_SLEEP: Duration = Duration::from_millis(200);
+const RETRY: SignedDuration = SignedDuration::from_secs(60);
+
+fn alarms(dirs: &Dirs) -> PathBuf {
+    dirs.state.join("alarms")
+}
+
+pub(super) fn set_alarm(
+    dirs: &Dirs,
+    provider: Provider,
+    session_id: &str,
+    on: bool,
+) -> io::Result<()> {
+    let path = alarms(dirs).join(format!("{provider}.{session_id}"));
+    if on {
+        private::create_dir(&alarms(dirs))?;
+        return private::open_append(&path).map(drop);
+    }
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+/// Offers this process as the guard's clock for as long as it lives. Without a clock, the next
+/// hook finds the same things later, so a failure here is no error.
+pub fn keep_time(dirs: &Dirs) {
+    let dirs = dirs.clone();
+    let _ = thread::Builder::new().name("guard-clock".into()).spawn(move || serve(&dirs));
+}
+
+fn serve(dirs: &Dirs) -> notify::Result<()> {
+    private::create_dir(&alarms(dirs))?;
+    let lock = private::open_append(&dirs.state.join("clock.lock"))?;
+    lock.lock()?;
+    let (changed, changes) = mpsc::channel();
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        if !event.is_ok_and(|event| event.kind.is_access()) {
+            let _ = changed.send(());
+        }
+    })?;
+    watcher.watch(&alarms(dirs), RecursiveMode::NonRecursive)?;
+    let mut deadlines: HashMap<OsString, Timestamp> = HashMap::new();
+    loop {
+        let now = Timestamp::now();
+        let names = fs::read_dir(alarms(dirs))?.flatten().map(|entry| entry.file_name());
+        let next_deadline = |name: OsString| {
+            let (provider, id) = name.to_str()?.split_once('.')?;
+            let provider = provider.parse().ok()?;
+            let deadline = match deadlines.get(&name) {
+                Some(deadline) if *deadline > now => *deadline,
+                _ => tick(dirs, provider, id, now).unwrap_or(now.checked_add(RETRY).ok())?,
+            };
+            Some((name, deadline))
+        };
+        deadlines = names.filter_map(next_deadline).collect();
+        let sleep = deadlines.values().min().map_or(Duration::MAX, |deadline| {
+            deadline
+                .duration_since(now)
+                .max(SignedDuration::ZERO)
+                .unsigned_abs()
+                .max(SHORTEST_SLEEP)
+        });
+        if changes.recv_timeout(sleep) == Err(RecvTimeoutError::Disconnected) {
+            return Ok(());
+        }
+        changes.try_iter().for_each(drop);
+    }
+}
+
+/// Gives the session's next deadline, if it has one.
+fn tick(
+    dirs: &Dirs,
+    provider: Provider,
+    id: &str,
+    now: Timestamp,
+) -> io::Result<Option<Timestamp>> {
+    if !SessionFolder::new(dirs, provider, id).is_some_and(|folder| folder.path().exists()) {
+        return set_alarm(dirs, provider, id, false).map(|()| None);
+    }
+    let user = Settings::of_user(dirs).map_err(io::Error::other)?;
+    let mut session = Session::open(dirs, provider, id, now)?;
+    if !session.state.guard.has_open_delegations() {
+        return set_alarm(dirs, provider, id, false).map(|()| None);
+    }
+    let in_project = session.state.cwd.as_ref().and_then(|cwd| user.in_project(cwd).ok());
+    let settings = in_project.unwrap_or(user).guard;
+    let book = Rulebook { settings: &settings, agents: &[], source: Source::Live };
+    session.check_host(book);
+    session.state.guard.tick(now, book).into_iter().for_each(|note| session.take(note));
+    let deadline = session.state.guard.next_deadline(now, &settings);
+    session.save().map(|()| deadline)
+}

@@ -1,0 +1,163 @@
+//! One session's stored guard state, held under the session's lock.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use heeler_hook::{Failure, LOCK_PATIENCE};
+use heeler_model::{Finding, ProcessId, Provider};
+use heeler_state::{
+    Dirs, GuardMode, GuardSettings, Health, Held, SessionFolder, SessionLock, Stored,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::clock;
+use super::log::{self, Entry, Log};
+use crate::fold::{Guard, Rulebook, push_bounded};
+use crate::note::Note;
+
+const MAX_OPEN_FINDINGS: usize = 20;
+const MAX_UNTOLD: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct State {
+    pub(super) guard: Guard,
+    /// The folder that the session began in.
+    pub(super) cwd: Option<PathBuf>,
+    /// The project whose `.claude/audit` has the log. Without one it is in the session's folder.
+    project: Option<PathBuf>,
+    /// The process that ran the session at its latest delegation.
+    pub(super) host: Option<ProcessId>,
+    /// Those since the person's last prompt.
+    pub(super) findings: Vec<Finding>,
+    /// Advice that waits for a hook of the agent that it is for.
+    pub(super) untold: Vec<Held>,
+    anomalies: u64,
+    refusals: u64,
+}
+
+impl Stored for State {
+    const FILE: &str = "guard.json";
+    const VERSION: u32 = 1;
+}
+
+impl State {
+    fn health(&self) -> Health {
+        Health { score: self.guard.score(), findings: self.findings.clone() }
+    }
+}
+
+pub(super) struct Session<'a> {
+    pub(super) folder: SessionFolder,
+    pub(super) state: State,
+    stored: Option<State>,
+    dirs: &'a Dirs,
+    provider: Provider,
+    id: &'a str,
+    now: Timestamp,
+    log: Log,
+    _lock: SessionLock,
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn open(
+        dirs: &'a Dirs,
+        provider: Provider,
+        id: &'a str,
+        now: Timestamp,
+    ) -> io::Result<Self> {
+        let folder = SessionFolder::new(dirs, provider, id)
+            .ok_or_else(|| io::Error::other("the session id is not a plain name"))?;
+        let _lock = folder.lock(LOCK_PATIENCE)?;
+        let stored = match folder.read::<State>() {
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                let path = folder.path().join(State::FILE);
+                let cause = format!("{} was damaged, so its counts began again", path.display());
+                Failure::note(dirs, provider, cause);
+                None
+            }
+            read => read?,
+        };
+        let state = stored.clone().unwrap_or_default();
+        Ok(Self { folder, state, stored, dirs, provider, id, now, log: Log::new(now), _lock })
+    }
+
+    /// Opens the audit log, at the session's start or at the first event that the guard sees.
+    pub(super) fn begin(&mut self, cwd: Option<&Path>, is_start: bool, settings: &GuardSettings) {
+        if self.state.cwd.is_none() {
+            self.state.cwd = cwd.map(Path::to_owned);
+            let in_project = cwd.filter(|_| self.provider == Provider::Claude);
+            self.state.project = in_project.and_then(|cwd| log::project_root(cwd, &self.dirs.home));
+        }
+        if self.stored.is_none() || is_start {
+            let mode = if settings.mode == GuardMode::Observe { "observe" } else { "enforce" };
+            let (session_id, provider) = (self.id, self.provider);
+            self.log.add(Entry::SessionStart { version: log::VERSION, session_id, provider, mode });
+        }
+    }
+
+    pub(super) fn check_host(&mut self, book: Rulebook) {
+        let is_gone = |host| !heeler_process::is_alive(host);
+        if self.state.guard.has_open_delegations() && self.state.host.is_some_and(is_gone) {
+            self.state.guard.host_gone(self.now, book).into_iter().for_each(|note| self.take(note));
+        }
+    }
+
+    pub(super) fn take(&mut self, note: Note) {
+        match note {
+            Note::Found(anomaly) => {
+                self.log.add(Entry::Anomaly(&anomaly));
+                self.state.anomalies += 1;
+                push_bounded(&mut self.state.findings, anomaly.finding, MAX_OPEN_FINDINGS);
+            }
+            Note::Refusal { rule, .. } => {
+                self.log.add(Entry::Refusal { rule });
+                self.state.refusals += 1;
+            }
+            Note::Advice { agent, text } => {
+                push_bounded(&mut self.state.untold, Held { agent, text }, MAX_UNTOLD);
+            }
+            Note::Delegated(handover) => self.log.add(Entry::Delegation(&handover)),
+            Note::Returned(handback) => self.log.add(Entry::DelegationResult(&handback)),
+            Note::Wasted { .. } => {}
+        }
+    }
+
+    pub(super) fn summarise(&mut self) {
+        let State { guard, anomalies, refusals, .. } = &self.state;
+        self.log.add(Entry::Summary {
+            score: guard.score(),
+            delegations: guard.delegations(),
+            anomalies: *anomalies,
+            refusals: *refusals,
+            not_evaluated: guard.not_evaluated(),
+        });
+    }
+
+    pub(super) fn save(self) -> io::Result<()> {
+        let Self { folder, state, stored, dirs, provider, id, .. } = &self;
+        if stored.as_ref() != Some(state) {
+            folder.write(state)?;
+        }
+        let health = state.health();
+        if stored.as_ref().is_none_or(|stored| stored.health() != health) {
+            folder.write(&health)?;
+        }
+        let needs_clock = state.guard.has_open_delegations();
+        if needs_clock != stored.as_ref().is_some_and(|stored| stored.guard.has_open_delegations())
+        {
+            clock::set_alarm(dirs, *provider, id, needs_clock)?;
+        }
+        if let Some(project) = &state.project {
+            match self.log.append_in_project(project, id) {
+                Ok(()) => return Ok(()),
+                Err(error) => {
+                    let project = project.display();
+                    let cause = format!("the audit log in {project} could not be written: {error}");
+                    Failure::note(dirs, *provider, cause);
+                }
+            }
+        }
+        self.log.append_to(&folder.path().join("audit.jsonl"))
+    }
+}

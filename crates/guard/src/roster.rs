@@ -1,0 +1,118 @@
+//! The agents that a project defines, as each host has them written down.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use heeler_model::Provider;
+use heeler_model::text::clean_line;
+use serde::Deserialize;
+
+use crate::text::Topic;
+
+const MAX_AGENTS: usize = 200;
+const MAX_FILE_BYTES: u64 = 256 * 1024;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Agent {
+    pub(crate) name: String,
+    pub(crate) topic: Topic,
+}
+
+#[derive(Default, Deserialize)]
+struct Definition {
+    name: Option<String>,
+    description: Option<String>,
+}
+
+impl Agent {
+    pub fn new(name: &str, description: &str) -> Self {
+        // Generated descriptions go on with made-up conversations about anything.
+        let description = description.split("<example>").next().unwrap_or_default();
+        Self { name: clean_line(name, 80), topic: Topic::of(&format!("{name} {description}")) }
+    }
+
+    /// Those defined in the nearest folder at or above `cwd` that defines any. A file that the
+    /// host could not read either defines no agent.
+    pub(crate) fn of_project(provider: Provider, cwd: &Path, home: &Path) -> Vec<Self> {
+        let folders: &[&str] = match provider {
+            Provider::Claude => &[".claude/agents"],
+            Provider::Codex => &[".codex/agents"],
+            Provider::Opencode | Provider::Process => &[".opencode/agents", ".opencode/agent"],
+        };
+        let defined_in = |root: &Path| {
+            let entries = folders.iter().flat_map(|folder| fs::read_dir(root.join(folder)));
+            let mut files: Vec<_> = entries.flatten().flatten().map(|entry| entry.path()).collect();
+            files.sort();
+            let agents: Vec<Self> =
+                files.iter().take(MAX_AGENTS).filter_map(|file| read(file)).collect();
+            (!agents.is_empty()).then_some(agents)
+        };
+        cwd.ancestors().take_while(|root| *root != home).find_map(defined_in).unwrap_or_default()
+    }
+}
+
+fn read(path: &Path) -> Option<Agent> {
+    let mut bytes = Vec::new();
+    let file = path.is_file().then(|| File::open(path).ok())??;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    let definition = match path.extension()?.to_ascii_lowercase().to_str()? {
+        "md" => front_matter(text)?,
+        "toml" => toml::from_str(text).ok()?,
+        _ => return None,
+    };
+    let name = definition.name.as_deref().or(path.file_stem()?.to_str())?;
+    Some(Agent::new(name, &definition.description?))
+}
+
+/// Hosts accept descriptions that are not valid YAML, so a value is the rest of its line and the
+/// indented lines after it.
+fn front_matter(text: &str) -> Option<Definition> {
+    let mut lines = text.trim_start().lines().map(str::trim_end);
+    lines.next().filter(|line| *line == "---")?;
+    let lines: Vec<&str> = lines.take_while(|line| *line != "---").collect();
+    let value = |key: &str| {
+        let start = lines.iter().position(|line| line.starts_with(key))?;
+        let continues = |line: &&&str| line.is_empty() || line.starts_with([' ', '\t']);
+        let rest = lines[start + 1..].iter().take_while(continues);
+        let value = rest.fold(lines[start][key.len()..].to_owned(), |value, line| value + line);
+        Some(value.trim().trim_matches(['"', '\'']).replace("\\n", " "))
+    };
+    Some(Definition { name: value("name:"), description: value("description:") })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_hosts_definitions_are_found_from_a_subfolder() {
+        let expected = [Agent::new("dba", "Tunes queries: slow joins")];
+        for (provider, file, text) in [
+            (
+                Provider::Claude,
+                ".claude/agents/x.md",
+                "\u{feff}---\r\nname: \"dba\"\r\ndescription: Tunes queries: slow joins\r\n---\r\nBody",
+            ),
+            (
+                Provider::Opencode,
+                ".opencode/agent/dba.md",
+                "---\ndescription: >\n  Tunes queries:\n  slow joins\nmode: subagent\n---\n",
+            ),
+            (
+                Provider::Codex,
+                ".codex/agents/dba.toml",
+                "description = 'Tunes queries: slow joins'",
+            ),
+        ] {
+            let project = tempfile::tempdir().unwrap();
+            let file = project.path().join(file);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, text).unwrap();
+            let found = Agent::of_project(provider, &project.path().join("src"), Path::new("/"));
+            assert_eq!(found, expected, "{provider}");
+        }
+    }
+}

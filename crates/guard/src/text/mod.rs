@@ -1,0 +1,13 @@
+//! What the rules need to know about text: its words, and the secrets in it.
+
+mod mask;
+mod words;
+
+pub(crate) use mask::excerpt;
+pub(crate) use words::{Likeness, Topic, Wording};
+
+pub(crate) fn digest(value: impl std::hash::Hash) -> u64 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    value.hash(&mut hasher);
+    std::hash::Hasher::finish(&hasher)
+}

@@ -1,0 +1,183 @@
+//! The audit's report for a person: the worst sessions first, each finding with its evidence.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use heeler_guard::{Anomaly, Handed, Report};
+use heeler_model::text::clean_line;
+use heeler_model::{Action, Severity, ToolOutcome};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::cli::audit::Audited;
+use crate::duration;
+use crate::output::{BOLD, DIM, RED, YELLOW, short_path};
+
+/// A deeper branch is drawn at this depth.
+const MAX_INDENT_CHARS: usize = 60;
+
+/// `project` is where sessions were looked for, when none were named.
+pub(crate) fn render(
+    sessions: &[Audited],
+    lists_all: bool,
+    project: Option<&Path>,
+    home: &Path,
+) -> String {
+    let mut text = String::new();
+    if let ([], Some(project)) = (sessions, project) {
+        return format!(
+            "No recent session ran in {}.\n{DIM}Look further back with --since 365d, or name a \
+             folder: heeler audit ~/.claude/projects{DIM:#}\n",
+            short_path(project, home)
+        );
+    }
+    for session in sessions {
+        let Report { anomalies, flow, .. } = &session.report;
+        let flow = flow.as_deref().unwrap_or_default();
+        if lists_all || !anomalies.is_empty() || !flow.is_empty() {
+            heading(&mut text, session, home);
+            findings(&mut text, &session.report);
+            tree(&mut text, flow);
+            text.push('\n');
+        }
+    }
+    summary(&mut text, sessions);
+    text
+}
+
+fn heading(text: &mut String, session: &Audited, home: &Path) {
+    let Audited { session_id, provider, report, .. } = session;
+    let id = clean_line(session_id, 80);
+    let _ = writeln!(text, "{BOLD}Score {}{BOLD:#}  {} {id}", report.score, provider.title());
+    let facts = [
+        report.last_activity_at.map(|at| local(at, "%Y-%m-%d %H:%M")),
+        report.cwd.as_ref().map(|cwd| short_path(cwd, home)),
+        Some(counted(report.tool_calls, "call")),
+        (report.delegations > 0).then(|| counted(report.delegations, "delegation")),
+        Some(format!("{} tokens", rounded(report.tokens))),
+    ];
+    let facts: Vec<String> = facts.into_iter().flatten().collect();
+    let _ = writeln!(text, "  {DIM}{}{DIM:#}", facts.join(" · "));
+}
+
+fn findings(text: &mut String, report: &Report) {
+    // The warning that came before a block says nothing more.
+    let latest: HashMap<_, _> =
+        report.anomalies.iter().map(|it| ((it.episode, &it.finding.rule), it)).collect();
+    let is_latest = |it: &&Anomaly| std::ptr::eq(latest[&(it.episode, &it.finding.rule)], *it);
+    for anomaly in report.anomalies.iter().filter(is_latest) {
+        let Anomaly { finding, name, would_block, wasted_tokens, .. } = anomaly;
+        let style = match finding.severity {
+            Severity::High => RED,
+            Severity::Medium => YELLOW,
+            Severity::Low => DIM,
+        };
+        let action = match finding.action {
+            _ if *would_block => "would block",
+            Action::Block => "blocks",
+            Action::Alert => "warns",
+            Action::Log => "logs",
+        };
+        let wasted = wasted_tokens.map(|tokens| format!(" · {} tokens wasted", rounded(tokens)));
+        let _ = writeln!(
+            text,
+            "  {style}{:6}{style:#}  {} {name} {DIM}· {} at {} · {action}{DIM:#}{}\n          {}",
+            finding.severity,
+            finding.rule,
+            finding.agent,
+            local(finding.at, "%H:%M:%S"),
+            wasted.unwrap_or_default(),
+            finding.description,
+        );
+    }
+    if report.anomalies_left_out > 0 {
+        let _ = writeln!(text, "  and {} more", report.anomalies_left_out);
+    }
+}
+
+fn tree(text: &mut String, flow: &[Handed]) {
+    let mut children: HashMap<Option<u64>, Vec<&Handed>> = HashMap::new();
+    flow.iter().for_each(|handed| children.entry(handed.over.parent).or_default().push(handed));
+    // Reversed, so that the first child is drawn first and the last is known by its place.
+    let below = |parent: Option<u64>, indent: &str| -> Vec<(&Handed, String, bool)> {
+        let children = children.get(&parent).into_iter().flatten().rev().enumerate();
+        children.map(|(place, child)| (*child, indent.to_owned(), place == 0)).collect()
+    };
+    let mut stack = below(None, "  ");
+    if !stack.is_empty() {
+        text.push_str("  main\n");
+    }
+    while let Some((handed, mut indent, is_last)) = stack.pop() {
+        let _ = writeln!(text, "{indent}{}─ {}", if is_last { '└' } else { '├' }, branch(handed));
+        if indent.chars().count() < MAX_INDENT_CHARS {
+            indent.push_str(if is_last { "   " } else { "│  " });
+        }
+        stack.extend(below(Some(handed.over.delegation), &indent));
+    }
+}
+
+fn branch(Handed { over, result }: &Handed) -> String {
+    let title = over.description.as_ref().map(|title| format!(" \"{title}\"")).unwrap_or_default();
+    let Some(back) = result else {
+        return format!("{}{title}  {DIM}no end recorded{DIM:#}", over.agent_type);
+    };
+    let (style, outcome) = match back.outcome {
+        ToolOutcome::Succeeded => (DIM, "done"),
+        ToolOutcome::Failed => (RED, "failed"),
+        ToolOutcome::Blocked => (RED, "blocked"),
+        ToolOutcome::Refused => (DIM, "stopped by the user"),
+        ToolOutcome::Cancelled => (YELLOW, "did not return"),
+    };
+    let facts = [
+        Some(duration::brief(Duration::from_secs(back.seconds))),
+        back.tool_calls.map(|calls| counted(calls, "call")),
+        back.tokens.map(|tokens| format!("{} tokens", rounded(tokens))),
+    ];
+    let facts: Vec<String> = facts.into_iter().flatten().collect();
+    format!("{}{title}  {style}{outcome}{style:#}{DIM} · {}{DIM:#}", back.agent, facts.join(" · "))
+}
+
+fn summary(text: &mut String, sessions: &[Audited]) {
+    let reports = || sessions.iter().map(|session| &session.report);
+    let sum = |of: fn(&Report) -> u64| reports().map(of).fold(0, u64::saturating_add);
+    let flagged = sum(|report| (!report.anomalies.is_empty()).into());
+    let wasted = sum(|report| {
+        report.anomalies.iter().filter_map(|it| it.wasted_tokens).fold(0, u64::saturating_add)
+    });
+    let verdict = match flagged {
+        0 => "no findings".into(),
+        _ => format!(
+            "{flagged} with findings, {} to block, {} tokens wasted",
+            counted(sum(|report| report.blocked_calls), "call"),
+            rounded(wasted)
+        ),
+    };
+    let (count, calls) = (counted(sessions.len() as u64, "session"), sum(|it| it.tool_calls));
+    let _ = writeln!(text, "{count}, {}: {BOLD}{verdict}{BOLD:#}.", counted(calls, "call"));
+    let mut gaps: BTreeMap<_, u64> = BTreeMap::new();
+    for gap in reports().flat_map(|report| &report.not_evaluated) {
+        *gaps.entry((gap.rule, gap.reason)).or_default() += 1;
+    }
+    for ((rule, reason), count) in gaps {
+        let (name, count) = (rule.name(), counted(count, "session"));
+        let _ = writeln!(text, "{DIM}Not evaluated in {count}: {rule} {name}, as {reason}.{DIM:#}");
+    }
+}
+
+fn local(at: Timestamp, format: &str) -> String {
+    at.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn rounded(tokens: u64) -> String {
+    match tokens {
+        ..1000 => tokens.to_string(),
+        1000..1_000_000 => format!("{}k", tokens / 1000),
+        _ => format!("{:.1}M", tokens as f64 / 1e6),
+    }
+}

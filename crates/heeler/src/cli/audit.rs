@@ -1,0 +1,165 @@
+//! `heeler audit`: replays history through the guard's rules.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use heeler_guard::{Audit, Report};
+use heeler_model::{Problem, Provider, Severity};
+use heeler_observe::Sources;
+use heeler_observe::history::{self, Recording};
+use heeler_state::{Dirs, Settings};
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::error::{Code, Error, Result};
+use crate::{audit_report, duration, output};
+
+const RECENT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// Replay past sessions through the guard's rules, with nothing installed
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  heeler audit                          this project's sessions of the last 30 days
+  heeler audit --session 4f2b --flow    one session, with its delegation tree
+  heeler audit ~/.claude/projects --since 7d --severity high")]
+pub(super) struct Args {
+    /// Claude Code transcripts, Codex rollouts, an opencode.db, or folders that hold them
+    #[arg(value_name = "TRANSCRIPT | FOLDER")]
+    paths: Vec<PathBuf>,
+
+    /// Only the session whose id begins with this, in any project
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+
+    /// Only sessions that were active within this time, such as 12h or 7d
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    since: Option<Duration>,
+
+    /// Only findings of this severity or above: low, medium, high
+    #[arg(long, value_name = "SEVERITY")]
+    severity: Option<Severity>,
+
+    /// Draw each session's delegation tree
+    #[arg(long)]
+    flow: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Audited {
+    pub(crate) session_id: String,
+    pub(crate) provider: Provider,
+    path: String,
+    #[serde(flatten)]
+    pub(crate) report: Report,
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    sessions: Vec<Audited>,
+    problems: Vec<Problem>,
+}
+
+pub(super) fn run(args: Args, json: bool) -> Result<ExitCode> {
+    let (dirs, cwd) = (Dirs::from_env()?, std::env::current_dir()?);
+    let settings = Settings::of_user(&dirs)?.in_project(&cwd)?;
+    let is_bare = args.paths.is_empty() && args.session.is_none();
+    let period = args.since.or(is_bare.then_some(RECENT));
+    let since = period.and_then(|period| Timestamp::now().checked_sub(period).ok());
+    let project = is_bare.then(|| project_root(&cwd, &dirs.home));
+
+    if let Some(missing) = args.paths.iter().find(|path| matches!(path.try_exists(), Ok(false))) {
+        return Err(Error::new(Code::NotFound, format!("{} does not exist", missing.display())));
+    }
+    let (mut recordings, mut problems) = match args.paths.is_empty() {
+        true => history::recent(&Sources::new(&dirs, &settings), project, since),
+        false => history::find(&args.paths),
+    };
+    if let Some(id) = &args.session {
+        let is_whole = recordings.iter().any(|recording| recording.session_id == *id);
+        recordings.retain(|it| it.session_id == *id || !is_whole && it.session_id.starts_with(id));
+        if recordings.is_empty() {
+            return Err(Error::new(Code::NotFound, format!("no session's id begins with {id}"))
+                .with_hint("`heeler discover --all` and `heeler audit --json` list ids."));
+        }
+    }
+    recordings.retain(|recording| Some(recording.modified) >= since);
+
+    let mut sessions = Vec::new();
+    for (mut session, faults) in replay_all(recordings, &dirs, &settings, args.flow) {
+        problems.extend(faults);
+        let report = &mut session.report;
+        report.anomalies.retain(|anomaly| Some(anomaly.finding.severity) >= args.severity);
+        // A file that was copied is newer than what it holds.
+        if report.last_activity_at >= since {
+            sessions.push(session);
+        }
+    }
+    sessions.sort_by_cached_key(|Audited { report, path, session_id, .. }| {
+        let gravest = report.anomalies.iter().map(|anomaly| anomaly.finding.severity).max();
+        (
+            report.score,
+            Reverse((gravest, report.last_activity_at)),
+            path.clone(),
+            session_id.clone(),
+        )
+    });
+    problems.sort();
+    if json {
+        output::print_json(&Outcome { sessions, problems })?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let lists_all = args.session.is_some() || sessions.len() == 1;
+    output::print(&audit_report::render(&sessions, lists_all, project, &dirs.home))?;
+    for Problem { source, message, .. } in problems {
+        output::warn(&format!("{source}: {message}"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn project_root<'a>(cwd: &'a Path, home: &Path) -> &'a Path {
+    let mut below_home = cwd.ancestors().take_while(|folder| *folder != home);
+    below_home.find(|folder| folder.join(".git").exists()).unwrap_or(cwd)
+}
+
+/// One session at a time on each core, the largest first so that the cores finish together.
+fn replay_all(
+    mut recordings: Vec<Recording>,
+    dirs: &Dirs,
+    settings: &Settings,
+    with_flow: bool,
+) -> Vec<(Audited, Vec<Problem>)> {
+    recordings.sort_by_key(|recording| Reverse(recording.bytes));
+    let style = ProgressStyle::with_template("Auditing {wide_bar} {pos}/{len} sessions, {elapsed}");
+    let progress = ProgressBar::new(recordings.len() as u64)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    if !progress.is_hidden() {
+        progress.enable_steady_tick(Duration::from_millis(200));
+    }
+    let replay = |recording: &Recording| {
+        let Recording { provider, session_id, path, .. } = recording;
+        let mut audit = Audit::new(*provider, &settings.guard, &dirs.home, with_flow);
+        let problems = recording.replay(&mut |activity| audit.apply(&activity));
+        progress.inc(1);
+        let (session_id, path) = (session_id.clone(), path.to_string_lossy().into_owned());
+        (Audited { session_id, provider: *provider, path, report: audit.finish() }, problems)
+    };
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let taken = std::iter::from_fn(|| recordings.get(next.fetch_add(1, Ordering::Relaxed)));
+        taken.map(replay).collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let audited = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores.min(recordings.len())).map(|_| scope.spawn(work)).collect();
+        let joined = workers.into_iter().map(|worker| worker.join());
+        joined
+            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    progress.finish_and_clear();
+    audited
+}
