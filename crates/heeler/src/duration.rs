@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+pub(crate) use heeler_model::phrases::brief;
 use jiff::{Span, SpanRelativeTo};
 
 const MAX: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -22,16 +23,6 @@ pub(crate) fn parse(text: &str) -> Result<Duration, String> {
         .ok()
         .filter(|duration| *duration <= MAX)
         .ok_or_else(|| "a duration cannot be negative, or longer than ten years".into())
-}
-
-/// `45s`, `12m`, `3h05m`, `2d`: short enough for a column.
-pub(crate) fn brief(duration: Duration) -> String {
-    match duration.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m", seconds / 60),
-        seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-        seconds => format!("{}d", seconds / 86_400),
-    }
 }
 
 #[cfg(test)]

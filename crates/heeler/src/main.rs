@@ -10,9 +10,10 @@ mod hook_chain;
 mod mcp;
 mod output;
 mod session_table;
-mod session_words;
 
 use std::process::ExitCode;
+
+use heeler_model::phrases as session_words;
 
 fn main() -> ExitCode {
     heeler_process::supervise::run_if_supervisor().unwrap_or_else(cli::run)

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+pub(crate) use heeler_model::phrases::short_path;
 use heeler_model::text::clean_text;
 use serde::Serialize;
 
@@ -28,13 +29,6 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     stdout.write_all(text.as_bytes())?;
     stdout.flush()
-}
-
-/// A path with `~` for the home folder, safe to show.
-pub(crate) fn short_path(path: &std::path::Path, home: &std::path::Path) -> String {
-    let short =
-        path.strip_prefix(home).map_or(path.into(), |rest| std::path::Path::new("~").join(rest));
-    heeler_model::text::clean_line(&short.to_string_lossy(), MESSAGE_CHARS)
 }
 
 pub(crate) fn warn(message: &str) {

@@ -5,6 +5,7 @@
 //! The guard and the audit fold the same stream.
 
 mod activity;
+pub mod phrases;
 mod question;
 mod session;
 mod state;

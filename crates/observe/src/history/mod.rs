@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use heeler_model::{Activity, Problem, Provider};
 use jiff::Timestamp;
 pub use locate::{find, recent};
+pub use streams::{Ending, replay_ending};
 
 /// One session's stored history.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use heeler_model::{Activity, Event, Problem, Provider};
+use heeler_model::{Activity, Event, Problem, Provider, Session};
 
 use super::Recording;
 use crate::claude::{Transcript, subagents};
@@ -61,6 +61,42 @@ pub(super) fn replay(recording: &Recording, sink: &mut dyn FnMut(Activity)) -> V
         }
     }
     faults.1
+}
+
+/// How much of a record's end to read.
+#[derive(Clone, Copy, Debug)]
+pub struct Ending {
+    /// Of a transcript or a rollout.
+    pub bytes: u64,
+    /// Of a session in a database.
+    pub messages: u32,
+}
+
+/// Replays the end of a session's own thread, without its sub-agents. Gives whether that was all
+/// of it.
+pub fn replay_ending(
+    session: &Session,
+    ending: Ending,
+    sink: &mut dyn FnMut(Activity),
+) -> io::Result<bool> {
+    let path = session.transcript.as_deref().ok_or(io::ErrorKind::NotFound)?;
+    let mut faults = Faults(session.provider, Vec::new());
+    if matches!(session.provider, Provider::Claude | Provider::Codex) {
+        let start = file::open(path)?.1.len().saturating_sub(ending.bytes);
+        let stream = match session.provider {
+            Provider::Claude => Lines::starting_at(path, Transcript::default(), start),
+            _ => Lines::starting_at(path, Rollout::history(), start),
+        };
+        merge(vec![stream], &mut faults, sink);
+        return Ok(start == 0);
+    }
+    let database = Database::open(path).map_err(io::Error::other)?;
+    let ids = database.message_ids(&session.session_id, ending.messages);
+    let ids = ids.map_err(io::Error::other)?.into_iter();
+    let is_whole = ids.len() < ending.messages as usize;
+    let stream = Messages { database: &database, path, context: None, ids, agent: None };
+    merge(vec![Box::new(stream)], &mut faults, sink);
+    Ok(is_whole)
 }
 
 fn merge(
@@ -120,11 +156,21 @@ impl<T: Translator + 'static> Lines<T> {
         agent: Option<String>,
         opening: Option<(Option<String>, Event)>,
     ) -> Box<dyn Stream> {
-        Box::new(Self {
+        let output = Output { agent, ..Output::default() };
+        Box::new(Self { output, opening, ..Self::new(path, translator) })
+    }
+
+    /// Leaves out the line that `position` cuts.
+    fn starting_at(path: &Path, translator: T, position: u64) -> Box<dyn Stream> {
+        Box::new(Self { position, is_skipping: position > 0, ..Self::new(path, translator) })
+    }
+
+    fn new(path: &Path, translator: T) -> Self {
+        Self {
             path: path.to_owned(),
             translator,
-            output: Output { agent, ..Output::default() },
-            opening,
+            output: Output::default(),
+            opening: None,
             buffer: Vec::new(),
             start: 0,
             searched: 0,
@@ -133,7 +179,7 @@ impl<T: Translator + 'static> Lines<T> {
             line_number: 0,
             is_skipping: false,
             is_finished: false,
-        })
+        }
     }
 
     /// The file is opened for each read, because a session can have more sub-agents than a

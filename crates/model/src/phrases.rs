@@ -1,19 +1,22 @@
 //! A session in a person's words. Everything returned here is safe to show on a terminal.
 
-use heeler_model::text::clean_line;
-use heeler_model::{DIALOG_OPEN, Location, Reason, Session, Status, TurnOutcome};
+use std::path::Path;
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use crate::duration;
+use crate::text::clean_line;
+use crate::{DIALOG_OPEN, Location, Reason, Session, Status, TurnOutcome};
 
 const CHARS: usize = 200;
+const PATH_CHARS: usize = 4000;
 
-pub(crate) fn name(session: &Session) -> String {
+pub fn name(session: &Session) -> String {
     clean_line(session.name.as_ref().unwrap_or(&session.session_id), CHARS)
 }
 
 /// A `?` marks what was inferred.
-pub(crate) fn state(session: &Session) -> String {
+pub fn state(session: &Session) -> String {
     let word = match (session.status, session.last_turn) {
         (Status::WaitingInput, _) if session.has_inferred_question() => "asked?",
         (Status::WaitingInput, _) if session.input_request_kind.as_deref() == Some(DIALOG_OPEN) => {
@@ -33,13 +36,13 @@ pub(crate) fn state(session: &Session) -> String {
     if session.status_is_current { word.into() } else { format!("{} (stale)", word.to_lowercase()) }
 }
 
-pub(crate) fn time_in_state(session: &Session, now: Timestamp) -> String {
+pub fn time_in_state(session: &Session, now: Timestamp) -> String {
     let elapsed = |since| now.duration_since(since).try_into().unwrap_or_default();
-    session.status_updated_at.map(|since| duration::brief(elapsed(since))).unwrap_or_default()
+    session.status_updated_at.map(|since| brief(elapsed(since))).unwrap_or_default()
 }
 
 /// What it asks, runs or last said.
-pub(crate) fn detail(session: &Session) -> String {
+pub fn detail(session: &Session) -> String {
     let counted =
         |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let text = match (session.status, &session.tool) {
@@ -51,7 +54,7 @@ pub(crate) fn detail(session: &Session) -> String {
             let call =
                 session.tool_detail.as_ref().map_or(tool.clone(), |it| format!("{tool}: {it}"));
             match session.input_request_visibility {
-                heeler_model::Visibility::Unavailable if session.live => {
+                crate::Visibility::Unavailable if session.live => {
                     format!("(or awaiting approval) {call}")
                 }
                 _ => call,
@@ -74,7 +77,7 @@ pub(crate) fn detail(session: &Session) -> String {
     clean_line(&text, CHARS)
 }
 
-pub(crate) fn reason(reason: Reason) -> &'static str {
+pub fn reason(reason: Reason) -> &'static str {
     match reason {
         Reason::ContactLost => "contact with it was lost",
         Reason::SourceUnreadable => "its records cannot be read",
@@ -84,7 +87,7 @@ pub(crate) fn reason(reason: Reason) -> &'static str {
 }
 
 /// Its tmux pane or terminal. A `?` marks a guess.
-pub(crate) fn place(session: &Session) -> String {
+pub fn place(session: &Session) -> String {
     match (&session.location, session.location_candidates.as_slice()) {
         (Some(location), _) => terminal(location),
         (None, []) => "-".into(),
@@ -93,7 +96,7 @@ pub(crate) fn place(session: &Session) -> String {
     }
 }
 
-pub(crate) fn terminal(location: &Location) -> String {
+pub fn terminal(location: &Location) -> String {
     let name = match (&location.tmux, &location.tty) {
         (Some(pane), _) => &pane.target,
         (None, tty) => tty.as_deref().unwrap_or_default().trim_start_matches("/dev/"),
@@ -102,7 +105,7 @@ pub(crate) fn terminal(location: &Location) -> String {
 }
 
 /// `1 waiting, 3 working`. It holds no text from a session, so a status bar can show it as it is.
-pub(crate) fn summary(sessions: &[Session]) -> String {
+pub fn summary(sessions: &[Session]) -> String {
     const GROUPS: [(&str, &[u8]); 6] = [
         ("waiting", &[0]),
         ("failed", &[1]),
@@ -116,4 +119,20 @@ pub(crate) fn summary(sessions: &[Session]) -> String {
         (count > 0).then(|| format!("{count} {word}"))
     });
     counted.collect::<Vec<_>>().join(", ")
+}
+
+/// `45s`, `12m`, `3h05m`, `2d`: short enough for a column.
+pub fn brief(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// A path with `~` for the home folder.
+pub fn short_path(path: &Path, home: &Path) -> String {
+    let short = path.strip_prefix(home).map_or(path.into(), |rest| Path::new("~").join(rest));
+    clean_line(&short.to_string_lossy(), PATH_CHARS)
 }
