@@ -9,13 +9,20 @@
 mod attempt;
 mod claude;
 mod codex;
+pub mod command;
+pub mod desktop;
 mod message;
+mod notice;
 pub mod opencode;
+mod program;
 mod receipt;
 mod recipient;
 mod tail;
+pub mod tincan;
+pub mod webhook;
 
 pub use attempt::{Attempt, Outcome};
 pub use message::Message;
+pub use notice::Notice;
 pub use receipt::Receipt;
 pub use recipient::Recipient;

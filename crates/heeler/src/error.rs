@@ -3,21 +3,10 @@
 use std::process::ExitCode;
 use std::{fmt, io};
 
+pub(crate) use heeler_watch::Code;
 use serde::Serialize;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Code {
-    BadRequest,
-    NotFound,
-    NotRunning,
-    CursorStale,
-    StoreReplaced,
-    MachineMismatch,
-    Internal,
-}
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Error {
@@ -66,5 +55,11 @@ impl From<heeler_state::NoHome> for Error {
 impl From<heeler_state::SettingsError> for Error {
     fn from(error: heeler_state::SettingsError) -> Self {
         Self::bad_request(error).with_hint("Correct the file. docs/settings.md lists the keys.")
+    }
+}
+
+impl From<heeler_watch::Error> for Error {
+    fn from(error: heeler_watch::Error) -> Self {
+        Self { hint: error.hint, ..Self::new(error.code, error.message) }
     }
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod duration;
 mod error;
 mod hook_chain;
+mod instance_text;
 mod mcp;
 mod output;
 mod session_table;

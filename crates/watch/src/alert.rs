@@ -25,6 +25,12 @@ pub struct Alert {
     /// What is asked, or how the last reply ended. These are the session's words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// It rests on a question read from prose, which is a heuristic.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inferred: bool,
+    /// The runtime has said that it waits, and its record is about to say what for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) awaits_subject: bool,
     pub provider: Provider,
     pub session_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,7 +45,7 @@ pub struct Alert {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub incident_id: Option<u64>,
+    pub incident_id: Option<i64>,
 }
 
 impl Alert {
@@ -48,12 +54,17 @@ impl Alert {
         let mut names = [session.name.as_deref(), folder].into_iter().flatten();
         let who = names.find(|name| !name.is_empty()).unwrap_or(&session.session_id);
         let line = |text: &str| clean_line(text, DETAIL_CHARS);
+        let is_request = condition == Condition::InputRequested;
         Self {
             condition,
             at,
             who: clean_line(who, NAME_CHARS),
             what: what(condition, session, policy),
             detail: detail(condition, session).as_deref().map(line),
+            inferred: is_request && session.has_inferred_question(),
+            awaits_subject: is_request
+                && session.input_request_subject.is_none()
+                && session.transcript.is_some(),
             provider: session.provider,
             session_id: line(&session.session_id),
             cwd: session.cwd.as_deref().map(line),

@@ -1,18 +1,28 @@
 //! The command line. Each command has one file, with its `Args` and its `run`.
 
 pub(crate) mod audit;
+mod ack;
 mod claude_plugin_mcp;
 mod completions;
 mod discover;
 mod doctor;
+mod events;
 mod hook;
 mod hooks;
 mod install;
+mod instance_options;
+mod list;
 mod mcp;
 mod monitor;
 mod opencode_bridge;
+mod prune;
+mod resume;
+mod start;
+mod status;
+mod stop;
 mod uninstall;
 mod wait;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -38,6 +48,17 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Discover(discover::Args),
+    Start(start::Args),
+    Status(status::Args),
+    Events(events::Args),
+    Ack(ack::Args),
+    Watch(watch::Args),
+    Stop(stop::Args),
+    Resume(resume::Args),
+    List(list::Args),
+    Prune(prune::Args),
+    #[command(hide = true)]
+    WatchInstance,
     Wait(wait::Args),
     Monitor(monitor::Args),
     Audit(audit::Args),
@@ -75,6 +96,16 @@ pub(crate) fn run() -> ExitCode {
 fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
     match command.unwrap_or_else(|| Command::Discover(discover::Args::default())) {
         Command::Discover(args) => discover::run(args, json),
+        Command::Start(args) => start::run(args, json),
+        Command::Status(args) => status::run(args, json),
+        Command::Events(args) => events::run(args, json),
+        Command::Ack(args) => ack::run(args, json),
+        Command::Watch(args) => watch::run(args, json),
+        Command::Stop(args) => stop::run(args, json),
+        Command::Resume(args) => resume::run(args, json),
+        Command::List(args) => list::run(args, json),
+        Command::Prune(args) => prune::run(args, json),
+        Command::WatchInstance => start::serve(),
         Command::Wait(args) => wait::run(args, json),
         Command::Monitor(args) => monitor::run(args, json),
         Command::Audit(args) => audit::run(args, json),

@@ -10,3 +10,4 @@ mod mcp;
 mod monitor;
 mod usage;
 mod wait;
+mod watch;

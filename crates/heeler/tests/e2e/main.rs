@@ -5,3 +5,4 @@
 mod rig;
 mod setup;
 mod wake;
+mod watch;

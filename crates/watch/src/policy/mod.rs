@@ -1,6 +1,6 @@
 //! When a session needs attention. No I/O, and the time is passed in.
 //!
-//! A [`Tracker`] follows one target. [`Attention`] keeps one for each of a changing set of
+//! A `Tracker` follows one target. [`Attention`] keeps one for each of a changing set of
 //! sessions, which is all that a caller with no store needs.
 
 mod attention;
@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 
 pub use self::attention::{Attention, Change};
 pub use self::condition::Condition;
-pub use self::tracker::{Step, Tracker};
+pub(crate) use self::tracker::{DISCOVERY_LAG, Step, Tracker};
 
 /// What someone wants to hear about one target.
 #[derive(Clone, Debug, PartialEq, Eq)]

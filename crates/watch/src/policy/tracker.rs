@@ -26,7 +26,7 @@ const SAME_ANOMALY: SignedDuration = SignedDuration::from_mins(10);
 pub(crate) const DISCOVERY_LAG: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub(crate) enum Step {
     Opened(Condition),
     Resolved(Condition),
 }
@@ -34,9 +34,9 @@ pub enum Step {
 /// Call [`Tracker::observe`] with each new row, then [`Tracker::evaluate`], and evaluate again
 /// at [`Tracker::deadline`]. It can be stored, and goes on from there after [`Tracker::resume`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tracker {
+pub(crate) struct Tracker {
     session: Option<Session>,
-    generation: u64,
+    generation: u32,
     open: BTreeSet<Condition>,
     /// Open conditions whose cause has gone, although another may have taken its place.
     superseded: BTreeSet<Condition>,
@@ -58,7 +58,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(since: Timestamp, now: Timestamp) -> Self {
+    pub(crate) fn new(since: Timestamp, now: Timestamp) -> Self {
         Self {
             session: None,
             generation: 1,
@@ -77,26 +77,27 @@ impl Tracker {
         }
     }
 
-    pub fn session(&self) -> Option<&Session> {
+    /// For a target that was watched before, and had reached this generation.
+    pub(crate) fn succeeding(self, generation: u32) -> Self {
+        Self { generation: generation + 1, ..self }
+    }
+
+    pub(crate) fn session(&self) -> Option<&Session> {
         self.session.as_ref()
     }
 
     /// Counts the runs of the target from 1: a new process or conversation begins the next.
-    pub fn generation(&self) -> u64 {
+    pub(crate) fn generation(&self) -> u32 {
         self.generation
     }
 
-    pub fn open(&self) -> impl Iterator<Item = Condition> {
-        self.open.iter().copied()
-    }
-
     /// Goes on after a time in which nobody looked.
-    pub fn resume(&mut self, now: Timestamp) {
+    pub(crate) fn resume(&mut self, now: Timestamp) {
         self.witnessed_from = now;
         self.was_away = true;
     }
 
-    pub fn observe(&mut self, session: Session, now: Timestamp) {
+    pub(crate) fn observe(&mut self, session: Session, now: Timestamp) {
         match self.session.take() {
             Some(old) if !is_another_run(&old, &session) => self.compare(&old, &session, now),
             old => self.begin(old.as_ref(), &session, now),
@@ -192,7 +193,7 @@ impl Tracker {
     }
 
     /// Opens what is due and resolves what has lost its cause. Resolutions come first.
-    pub fn evaluate(&mut self, policy: &Policy, now: Timestamp) -> Vec<Step> {
+    pub(crate) fn evaluate(&mut self, policy: &Policy, now: Timestamp) -> Vec<Step> {
         self.allow_for_sleep(policy, now);
         if self.untold_finding().is_some() {
             self.superseded.insert(Condition::Anomaly);
@@ -218,7 +219,7 @@ impl Tracker {
     }
 
     /// When [`Tracker::evaluate`] would next open something, if no row comes before then.
-    pub fn deadline(&self, policy: &Policy) -> Option<Timestamp> {
+    pub(crate) fn deadline(&self, policy: &Policy) -> Option<Timestamp> {
         policy.alert_on.iter().filter_map(|&condition| self.due(condition, policy)).min()
     }
 

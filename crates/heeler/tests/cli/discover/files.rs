@@ -8,15 +8,15 @@ use heeler_rig::{Running, Sandbox};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-pub(super) struct Claude {
-    pub(super) process: Running,
-    pub(super) record: Value,
-    pub(super) record_path: PathBuf,
-    pub(super) transcript: PathBuf,
+pub(crate) struct Claude {
+    pub(crate) process: Running,
+    pub(crate) record: Value,
+    pub(crate) record_path: PathBuf,
+    pub(crate) transcript: PathBuf,
 }
 
 impl Claude {
-    pub(super) fn start(sandbox: &Sandbox, id: &str) -> Self {
+    pub(crate) fn start(sandbox: &Sandbox, id: &str) -> Self {
         let process = sandbox.command("cat").spawn();
         let pid = process.pid();
         let start = heeler_process::identify(pid).unwrap().start.to_string();
@@ -31,7 +31,7 @@ impl Claude {
     }
 
     /// Takes the registry's status, and after a colon what it is waiting for.
-    pub(super) fn set(&self, status: &str) -> &Self {
+    pub(crate) fn set(&self, status: &str) -> &Self {
         let mut record = self.record.clone();
         let (status, waiting_for) = status.split_once(':').unwrap_or((status, ""));
         record["status"] = status.into();
@@ -41,17 +41,17 @@ impl Claude {
         self
     }
 
-    pub(super) fn add(&self, rows: &[Value]) -> &Self {
+    pub(crate) fn add(&self, rows: &[Value]) -> &Self {
         append(&self.transcript, rows);
         self
     }
 
-    pub(super) fn child(&self, id: &str) -> PathBuf {
+    pub(crate) fn child(&self, id: &str) -> PathBuf {
         self.transcript.with_extension("").join(format!("subagents/agent-{id}.jsonl"))
     }
 }
 
-pub(super) fn append(path: &Path, rows: &[Value]) {
+pub(crate) fn append(path: &Path, rows: &[Value]) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let mut file = File::options().create(true).append(true).open(path).unwrap();
     for mut row in rows.iter().cloned() {
@@ -60,34 +60,34 @@ pub(super) fn append(path: &Path, rows: &[Value]) {
     }
 }
 
-pub(super) fn prompt(text: &str) -> Value {
+pub(crate) fn prompt(text: &str) -> Value {
     json!({ "type": "user", "message": { "content": text } })
 }
 
-pub(super) fn reply(text: &str) -> Value {
+pub(crate) fn reply(text: &str) -> Value {
     let content = json!([{ "type": "text", "text": text }]);
     let usage = json!({ "input_tokens": 7 });
     json!({ "type": "assistant", "message": { "content": content, "usage": usage, "stop_reason": "end_turn" } })
 }
 
-pub(super) fn call(name: &str, input: Value) -> Value {
+pub(crate) fn call(name: &str, input: Value) -> Value {
     let content = json!([{ "type": "tool_use", "id": name, "name": name, "input": input }]);
     json!({ "type": "assistant", "message": { "content": content, "stop_reason": "tool_use" } })
 }
 
-pub(super) fn result(name: &str, details: Value) -> Value {
+pub(crate) fn result(name: &str, details: Value) -> Value {
     let content = json!([{ "type": "tool_result", "tool_use_id": name, "content": "ok" }]);
     json!({ "type": "user", "message": { "content": content }, "toolUseResult": details })
 }
 
 /// A thread that a terminal hosts itself, in the middle of a command. The test holds its lock.
-pub(super) struct Codex {
-    pub(super) rollout: PathBuf,
-    pub(super) lock: File,
+pub(crate) struct Codex {
+    pub(crate) rollout: PathBuf,
+    pub(crate) lock: File,
 }
 
 impl Codex {
-    pub(super) fn start(sandbox: &Sandbox, reviewer: &str) -> Self {
+    pub(crate) fn start(sandbox: &Sandbox, reviewer: &str) -> Self {
         let id = "01a2ae53-4345-7ca2-9395-e7bf7a63086d";
         let rollout = sandbox.path(format!("~/.codex/sessions/2026/12/25/rollout-0-{id}.jsonl"));
         let command = json!({ "type": "function_call", "name": "exec_command", "call_id": "1", "arguments": "{\"cmd\":\"make\"}" });

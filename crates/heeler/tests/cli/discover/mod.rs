@@ -1,7 +1,7 @@
 //! `discover` on files that the tests write, for what the real agents cannot be made to do.
 
 mod bad_sources;
-mod files;
+pub(crate) mod files;
 mod follow;
 mod states;
 

@@ -1,0 +1,28 @@
+//! An alert as the routes to a person take it.
+
+use serde_json::Value;
+
+#[derive(Clone, Debug)]
+pub struct Notice {
+    /// One line.
+    pub title: String,
+    pub body: String,
+    /// A JSON object with the same facts, for a program.
+    pub fields: Value,
+}
+
+impl Notice {
+    /// The fields, with the title, the body as `message`, and both as `text`.
+    pub(crate) fn json(&self) -> Value {
+        let mut json = self.fields.clone();
+        json["title"] = self.title.as_str().into();
+        json["message"] = self.body.as_str().into();
+        json["text"] = format!("{}\n{}", self.title, self.body).into();
+        json
+    }
+}
+
+/// For a reader that takes `<…>` for markup: Slack, and most notification daemons.
+pub(crate) fn escape_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

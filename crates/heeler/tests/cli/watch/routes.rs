@@ -1,0 +1,199 @@
+//! The routes to a person, and tincan.
+
+use heeler_rig::{Sandbox, fits, is_running, until};
+use serde_json::json;
+
+use super::*;
+use crate::discover::files::{call, prompt};
+
+const HOSTILE: &str = "echo \"$(touch owned)\" <!channel> & <b>x";
+
+fn ask(session: &Claude) {
+    session.add(&[prompt("go"), call("Bash", json!({ "command": HOSTILE }))]).set(WAITING);
+}
+
+fn outcome(outcome: &str) -> Value {
+    json!({ "delivery": { "outcome": outcome } })
+}
+
+#[test]
+fn a_webhook_is_retried_until_it_is_taken() {
+    let sandbox = Sandbox::new();
+    sandbox.set_env("HTTP_PROXY", "http://127.0.0.1:1");
+    let hook = Hook::start(|number| Some(if number == 0 { 503 } else { 200 }));
+    let [api] = sessions(&sandbox, ["api"]);
+    ask(&api);
+    let watch = Watch::start(&sandbox, &hook.flags());
+    let incident = watch.incident("api", json!({ "delivery": { "outcome": "delivered", "attempts": 2 } }));
+    assert!(incident["notified_at"].is_string());
+    let ack = format!("heeler ack --instance {} --incident 1", watch.id);
+    let text = format!(
+        "api needs input\nBash: echo \"$(touch owned)\" &lt;!channel&gt; &amp; &lt;b&gt;x\nClaude Code in /src/api\nAcknowledge: {ack}"
+    );
+    let body = json!({ "text": text, "condition": "input_requested", "detail": format!("Bash: {HOSTILE}"),
+        "instance_id": watch.id, "incident_id": 1, "session_id": "api", "ack_command": ack });
+    assert!(fits(&json!(hook.bodies()), &json!([body, body])), "{:#?}", hook.bodies());
+    let log = sandbox.read(watch.started["log_path"].as_str().unwrap());
+    assert!(log.contains("503") && !log.contains("secret"), "{log}");
+}
+
+#[test]
+fn ntfy_gets_its_own_body_at_its_root() {
+    let sandbox = Sandbox::new();
+    let hook = Hook::start(|_| Some(200));
+    let [api] = sessions(&sandbox, ["api"]);
+    api.set(WAITING);
+    Watch::start(&sandbox, &[&hook.flags()[..], &["--option", "format=ntfy"]].concat());
+    let (path, body) = until("the request", || hook.requests.lock().unwrap().first().cloned());
+    assert_eq!(path, "/");
+    assert!(fits(&body, &json!({ "topic": "secret", "title": "api needs input" })), "{body}");
+}
+
+#[test]
+fn a_route_that_hangs_delays_no_observation_and_is_not_sent_to_again() {
+    let sandbox = Sandbox::new();
+    let hook = Hook::start(|number| (number > 0).then_some(200));
+    let [api, web] = sessions(&sandbox, ["api", "web"]);
+    let mut watch = Watch::start(&sandbox, &hook.flags());
+    api.set(WAITING);
+    until("the request", || hook.bodies().len() == 1);
+    web.set(WAITING);
+    watch.incident("web", json!({ "condition": "input_requested" }));
+    watch.kill();
+    watch.resume();
+    watch.incident("api", outcome("delivery_unknown"));
+    watch.incident("web", outcome("delivered"));
+    assert_eq!(hook.bodies().len(), 2);
+}
+
+#[test]
+fn a_command_gets_the_alert_as_data() {
+    let sandbox = Sandbox::new();
+    let [api] = sessions(&sandbox, ["api"]);
+    ask(&api);
+    sandbox.script("my tools/tell", "cat > by-file");
+    for (name, command, expected) in [
+        ("line", "cat > by-line; echo \"$HEELER_TITLE\" > title", "delivered"),
+        ("file", "my tools/tell", "delivered"),
+        ("broken", "echo no pager >&2; exit 3", "failed"),
+    ] {
+        let watch = Watch::start(&sandbox, &["--all", "--name", name, "--notify", "command", "--to", command]);
+        watch.incident("api", outcome(expected));
+    }
+    for file in ["by-line", "by-file"] {
+        let alert: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
+        assert_eq!(alert["detail"], format!("Bash: {HOSTILE}"));
+    }
+    assert_eq!(sandbox.read("title"), "api needs input\n");
+    assert!(!sandbox.path("owned").exists());
+    let warning = sandbox.heeler(["status", "--instance", "broken"]).run().stderr;
+    assert!(warning.contains("failed: it exited with 3: no pager"), "{warning}");
+}
+
+#[test]
+fn a_command_that_hangs_is_ended() {
+    let sandbox = Sandbox::new();
+    let [api] = sessions(&sandbox, ["api"]);
+    api.set(WAITING);
+    let watch = Watch::start(&sandbox, &["--all", "--notify", "command", "--to", "sleep 600 & echo $! > pid; wait"]);
+    watch.incident("api", json!({ "delivery": { "outcome": "delivery_unknown", "due_at": null } }));
+    assert!(!is_running(sandbox.read("pid").trim().parse().unwrap()));
+}
+
+#[test]
+fn an_absent_orchestrator_is_a_warning_and_no_recipient() {
+    let sandbox = Sandbox::new();
+    let [api] = sessions(&sandbox, ["api"]);
+    api.set(WAITING);
+    for kind in ["claude-inbox", "codex", "opencode"] {
+        let watch = Watch::start(&sandbox, &["--all", "--name", kind, "--notify", kind, "--to", "nobody"]);
+        assert!(watch.started["warnings"][0].as_str().unwrap().contains("no recipient"));
+        watch.incident("api", outcome("no_recipient"));
+    }
+}
+
+/// The stand-in answers as tincan's command line is documented to.
+#[test]
+fn each_answer_of_tincan_has_its_outcome() {
+    let sandbox = Sandbox::new();
+    let [api, boss] = sessions(&sandbox, ["api", "boss"]);
+    boss.set(WAITING);
+    api.set(WAITING);
+    let start = |name: &str| sandbox.heeler(["start", "--json", "--all", "--name", name, "--notify", "tincan", "--to", "boss"]);
+    let (code, message) = error(start("absent"));
+    assert!(code == "bad_request" && message.contains("`tincan send --help` failed"), "{message}");
+
+    let stand_in = "[ \"$2\" = --help ] && exit 0\nprintf '%s\\0' \"$@\" > \"$CASE.arguments\"\necho \"$ANSWER\"\nexit $CODE";
+    sandbox.script(sandbox.root().join("bin/tincan"), stand_in);
+    let answer = |outcome: &str, refusal: Option<&str>| json!({ "outcome": outcome, "refusal": refusal, "message_id": "m" }).to_string();
+    for (name, answer, code, expected) in [
+        ("accepted", answer("accepted", None), "0", "delivered"),
+        ("duplicate", answer("rejected", Some("duplicate_send")), "1", "delivered"),
+        ("unknown-peer", answer("rejected", Some("peer_unknown")), "1", "no_recipient"),
+        ("reused", answer("rejected", Some("key_reused")), "1", "failed"),
+        ("failed", answer("failed", None), "1", "failed"),
+        ("usage", String::new(), "64", "failed"),
+        ("other", answer("rejected", Some("rate_limited")), "1", "delivery_unknown"),
+        ("garbled", "hello".into(), "0", "delivery_unknown"),
+    ] {
+        let started = start(name).env("CASE", name).env("ANSWER", answer).env("CODE", code).json();
+        let watch = Watch { sandbox: &sandbox, id: started["instance_id"].as_str().unwrap().into(), started };
+        let incident = watch.incident("api", outcome(expected));
+        watch.incident("boss", json!({ "delivery": { "outcome": "no_recipient", "attempts": 0 } }));
+        watch.json("stop");
+        let (id, number, arguments) = (&watch.id, &incident["id"], sandbox.read(format!("{name}.arguments")));
+        let (head, tail) = arguments.split_once("--message\0[heeler] ").unwrap();
+        assert_eq!(head, format!("send\0--to\0boss\0--from\0{id}\0"));
+        let end = format!("\0--idempotency-key\0{id}-{number}\0--reply-via\0heeler ack --instance {id} --incident {number}\0");
+        assert!(tail.contains("\"api\" needs input") && tail.ends_with(&end), "{tail}");
+    }
+}
+
+/// dunst, on an X server and a D-Bus of the test's own.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_real_daemon_shows_the_desktop_notifications() {
+    let sandbox = Sandbox::new();
+    let bus_address = format!("unix:path={}/run/bus", sandbox.root().display());
+    sandbox.set_env("DBUS_SESSION_BUS_ADDRESS", &bus_address);
+    let early = Watch::start(&sandbox, &["--all", "--notify", "desktop"]);
+    assert!(early.started["warnings"][0].as_str().unwrap().contains("no notification daemon"));
+    early.json("stop");
+
+    // Its own configuration, so that the bus starts no service of the machine's.
+    let rules = r#"<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>"#;
+    let config = format!(r#"<busconfig><listen>{bus_address}</listen><policy context="default">{rules}</policy></busconfig>"#);
+    let config = format!("--config-file={}", sandbox.write("bus.conf", config).display());
+    let mut bus = sandbox.command("dbus-daemon").args([&config, "--nofork", "--print-address"]).spawn();
+    bus.next_line();
+    let mut screen = sandbox.command("Xvfb").args(["-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix"]).spawn();
+    sandbox.set_env("DISPLAY", format!(":{}", screen.next_line()));
+    sandbox.write("~/.config/dunst/dunstrc", "[global]\nmarkup = full\nignore_dbusclose = true\n[urgency_normal]\ntimeout = 0\n");
+    let _daemon = sandbox.command("dunst").spawn();
+    until("dunst", || sandbox.command("dunstctl").arg("is-paused").run().code == 0);
+    let shown = || {
+        sandbox.command("dunstctl").arg("close-all").ok();
+        let history = sandbox.command("dunstctl").arg("history").json();
+        let text = |entry: &Value, key: &str| entry[key]["data"].as_str().unwrap().to_owned();
+        history["data"][0].as_array().unwrap().iter().map(|it| (text(it, "summary"), text(it, "body"))).collect::<Vec<_>>()
+    };
+
+    let crowd = sessions(&sandbox, ["a", "b", "c", "d", "e"]);
+    crowd.iter().for_each(|session| _ = session.set(WAITING));
+    let watch = Watch::start(&sandbox, &["--all", "--notify", "desktop"]);
+    assert!(watch.started["warnings"].is_null(), "{}", watch.started);
+    watch.incident("e", outcome("delivered"));
+    let [api] = sessions(&sandbox, ["api"]);
+    ask(&api);
+    let incident = watch.incident("api", outcome("delivered"));
+    let mut shown = until("both", || Some(shown()).filter(|shown| shown.len() == 2));
+    shown.sort();
+    assert_eq!([&shown[0].0, &shown[1].0], ["5 alerts from your agents", "api needs input"]);
+    assert!(shown[1].1.contains("&lt;b&gt;x\nClaude Code in /src/api"), "{shown:?}");
+
+    let dirs = heeler_state::Dirs::under(sandbox.home());
+    let alert = serde_json::from_value(incident["alert"].clone()).unwrap();
+    assert!(heeler_watch::tells_desktop(&dirs, &alert));
+    watch.json("watch update --target api --alert-on exit");
+    assert!(!heeler_watch::tells_desktop(&dirs, &alert));
+}

@@ -1,0 +1,132 @@
+//! Watch instances, with real workers and real orchestrators.
+
+use heeler_rig::{Agent, Gate, Runtime, Sandbox, Script, fits, on_each_runtime, until};
+use serde_json::{Value, json};
+
+fn start(sandbox: &Sandbox, flags: &[&str]) {
+    let started = sandbox.heeler(["start", "--all", "--json"]).args(flags).json();
+    assert!(started["warnings"].is_null(), "{started}");
+}
+
+/// Waits until the session's one open incident in the instance fits `pattern`.
+#[track_caller]
+fn incident(sandbox: &Sandbox, instance: &str, session_id: &str, pattern: Value) -> Value {
+    let pattern = json!({ "session_id": session_id, "incidents": [pattern] });
+    until(&format!("a target like {pattern}"), || {
+        let status = sandbox.heeler(["status", "--json", "--instance", instance]).json();
+        let target = status["targets"].as_array().unwrap().iter().find(|target| fits(target, &pattern));
+        target.map(|target| target["incidents"][0].clone()).ok_or(format!("{status:#}"))
+    })
+}
+
+/// The condition of each incident that has opened.
+fn opened(sandbox: &Sandbox) -> Vec<Value> {
+    let page = sandbox.heeler(["events", "--json", "--limit", "10000"]).json();
+    let events = page["events"].as_array().unwrap().iter();
+    events.filter(|event| event["type"] == "incident_opened").map(|event| event["condition"].clone()).collect()
+}
+
+fn route(runtime: Runtime) -> &'static str {
+    match runtime {
+        Runtime::Claude => "claude-inbox",
+        Runtime::Codex => "codex",
+        Runtime::Opencode => "opencode",
+    }
+}
+
+#[test]
+fn each_workers_prompt_wakes_each_orchestrator_once() {
+    const RUNTIMES: [Runtime; 3] = [Runtime::Claude, Runtime::Codex, Runtime::Opencode];
+    let sandbox = Sandbox::new();
+    RUNTIMES.into_iter().for_each(|runtime| sandbox.install(runtime, &[]));
+    let start_in = |role: &str, runtime| {
+        let agent = sandbox.agent(runtime).cwd(sandbox.git_project(format!("~/{role}-{}", route(runtime)))).start();
+        agent.run(Script::new().say("Ready."));
+        agent
+    };
+    let orchestrators = RUNTIMES.map(|runtime| start_in("boss", runtime));
+    let workers = RUNTIMES.map(|runtime| start_in("worker", runtime));
+    let target = |agent: &Agent<'_>| {
+        let provider = route(agent.runtime()).trim_end_matches("-inbox");
+        json!({ "id": provider, "provider": provider, "attachment": { "session_id": agent.session_id() } })
+    };
+    for boss in &orchestrators {
+        let kind = route(boss.runtime());
+        let list = json!({ "schema_version": 1, "name": kind, "targets": workers.each_ref().map(target),
+            "notification": { "kind": kind, "options": { "session_id": boss.session_id() } } });
+        sandbox.heeler(["start", "--config"]).arg(sandbox.write(format!("{kind}.json"), list.to_string())).ok();
+    }
+
+    let command = |worker: &Agent<'_>| format!("touch asked-by-{}", route(worker.runtime()));
+    for worker in &workers {
+        worker.ask(Script::new().shell_asking(command(worker)).say("Touched."));
+        for boss in &orchestrators {
+            let heard = boss.heard(&command(worker)).text();
+            assert!(heard.contains("needs input") && heard.contains("heeler ack --instance w-"), "{heard}");
+            let delivered = json!({ "condition": "input_requested", "delivery": { "outcome": "delivered", "attempts": 1 } });
+            incident(&sandbox, route(boss.runtime()), &worker.session_id(), delivered);
+        }
+        worker.approve();
+        worker.finish();
+    }
+    for boss in &orchestrators {
+        boss.idle();
+        boss.run(Script::new().say("Done."));
+        let conversation = boss.requests().into_iter().rfind(|request| request.text().contains("needs input")).unwrap().text();
+        assert_eq!(conversation.matches("needs input").count(), workers.len(), "{conversation}");
+    }
+    assert!(workers.iter().all(|worker| !worker.has_heard("Watch alert")));
+}
+
+fn all_tells_how_each_turn_ends(runtime: Runtime) {
+    let sandbox = Sandbox::new();
+    let worker = sandbox.start(runtime);
+    start(&sandbox, &[]);
+    worker.run(Script::new().say("The tests pass."));
+    let id = worker.session_id();
+    incident(&sandbox, "all", &id, json!({ "condition": "finished", "alert": { "detail": "The tests pass." } }));
+
+    let gate = Gate::new();
+    worker.ask(Script::new().hold(&gate).say("Never said."));
+    gate.reached();
+    worker.interrupt();
+    worker.listed(json!({ "status": "idle", "last_turn": "interrupted" }));
+    worker.run(Script::new().say("Should I use Postgres or SQLite?"));
+    incident(&sandbox, "all", &id, json!({ "condition": "input_requested", "alert": { "inferred": true } }));
+    worker.ask(Script::new().fail(400));
+    incident(&sandbox, "all", &id, json!({ "condition": "turn_failed" }));
+
+    worker.idle();
+    worker.new_conversation();
+    worker.quit();
+    // A thread in Codex's daemon outlives its terminal.
+    if runtime != Runtime::Codex {
+        until("the exit", || sandbox.heeler(["status", "--json"]).json()["targets"][0]["status"] == "exited");
+    }
+    assert_eq!(opened(&sandbox), ["finished", "input_requested", "turn_failed"], "{}", sandbox.heeler(["events"]).ok());
+}
+on_each_runtime!(all_tells_how_each_turn_ends);
+
+#[test]
+fn a_held_alert_is_reported_and_no_more_is_sent_while_it_is_held() {
+    let sandbox = Sandbox::unprivileged();
+    let boss = sandbox.agent(Runtime::Claude).permission_mode("bypassPermissions").start();
+    let worker = sandbox.agent(Runtime::Claude).cwd(sandbox.git_project("~/worker")).start();
+    start(&sandbox, &["--name", "all", "--notify", "claude-inbox", "--owner", &boss.session_id()]);
+    worker.ask(Script::new().shell_asking("touch held").say("Touched."));
+    let held = incident(&sandbox, "all", &worker.session_id(), json!({ "delivery": { "outcome": "held" } }));
+    assert!(held["delivery"]["detail"].as_str().unwrap().contains("agents_watch"), "{held}");
+    let itself = json!({ "condition": "input_requested", "delivery": { "outcome": "no_recipient", "attempts": 0 } });
+    incident(&sandbox, "all", &boss.session_id(), itself);
+
+    worker.approve();
+    let waiting = json!({ "condition": "finished", "delivery": { "attempts": 0 } });
+    incident(&sandbox, "all", &worker.session_id(), waiting.clone());
+    sandbox.heeler(["stop"]).ok();
+    sandbox.heeler(["resume"]).ok();
+    incident(&sandbox, "all", &worker.session_id(), waiting);
+    assert!(!boss.has_heard("Watch alert"));
+
+    boss.kill();
+    until("the instance to end with its owner", || sandbox.heeler(["list", "--json"]).json()["instances"][0]["running"] == false);
+}

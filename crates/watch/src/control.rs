@@ -1,0 +1,123 @@
+//! The control socket: one line of JSON each way on a private Unix socket.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Alert;
+use crate::list::{PolicyChange, TargetSpec, WatchList};
+
+pub(crate) const PROTOCOL: u32 = 1;
+/// macOS allows 104 bytes, and Linux 108.
+const MAX_ADDRESS_BYTES: usize = 100;
+const MAX_LINE_BYTES: u64 = 128 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Envelope<T> {
+    pub(crate) protocol: u32,
+    pub(crate) request: T,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Request {
+    /// Is answered with the newest cursor, once that is past `after` or the time is up.
+    Wait {
+        after: i64,
+        patience: Duration,
+    },
+    Stop,
+    Ask(Question),
+}
+
+/// A request that needs the instance's state.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Question {
+    /// Is answered with what `start` prints.
+    Hello,
+    Status,
+    /// Would this instance send such an alert?
+    Covers(Box<Alert>),
+    Edit {
+        edit: Edit,
+        key: Option<String>,
+    },
+}
+
+/// A change to a running instance, which is made whole or not at all.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    Ack {
+        incident: i64,
+    },
+    Add {
+        targets: Vec<TargetSpec>,
+    },
+    Remove {
+        target: String,
+    },
+    Update {
+        target: String,
+        change: Box<PolicyChange>,
+    },
+    /// With no list, the instance reads its own file again.
+    Sync {
+        list: Option<(PathBuf, Box<WatchList>)>,
+        dry_run: bool,
+    },
+}
+
+/// Binds or connects. A path that is too long for a socket's address is reached through a link to
+/// its folder, so the socket itself stays in the private state folder.
+pub(crate) fn at_address<T>(
+    socket: &Path,
+    open: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    match (socket.parent(), socket.file_name()) {
+        (Some(folder), Some(name)) if socket.as_os_str().len() > MAX_ADDRESS_BYTES => {
+            let temporary = std::env::temp_dir();
+            let is_short =
+                temporary.as_os_str().len() < MAX_ADDRESS_BYTES / 2 && temporary.is_dir();
+            let short =
+                tempfile::tempdir_in(if is_short { &temporary } else { Path::new("/tmp") })?;
+            let link = short.path().join("i");
+            std::os::unix::fs::symlink(folder, &link)?;
+            open(link.join(name))
+        }
+        _ => open(socket.to_owned()),
+    }
+}
+
+pub(crate) fn send(mut stream: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    stream.write_all(&line)?;
+    stream.flush()
+}
+
+pub(crate) fn receive<T: DeserializeOwned>(stream: impl Read) -> io::Result<T> {
+    let mut line = Vec::new();
+    BufReader::new(stream.take(MAX_LINE_BYTES)).read_until(b'\n', &mut line)?;
+    if !line.ends_with(b"\n") {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(serde_json::from_slice(&line)?)
+}
+
+pub(crate) fn call<T: DeserializeOwned>(
+    socket: &Path,
+    request: &Request,
+    patience: Duration,
+) -> io::Result<crate::Result<T>> {
+    let stream = at_address(socket, UnixStream::connect)?;
+    stream.set_read_timeout(Some(patience))?;
+    stream.set_write_timeout(Some(patience))?;
+    send(&stream, &Envelope { protocol: PROTOCOL, request })?;
+    receive(&stream)
+}

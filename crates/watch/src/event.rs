@@ -1,0 +1,107 @@
+//! What an instance records: events, and the incidents that they open and resolve.
+
+use heeler_deliver::Outcome;
+use heeler_model::{Provider, Reason, Status, Visibility};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Alert, Condition};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    Observation,
+    SessionFollowed,
+    IncidentOpened,
+    IncidentResolved,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub cursor: i64,
+    pub instance_id: String,
+    pub target_id: String,
+    #[serde(rename = "type")]
+    pub kind: EventKind,
+    pub source: Provider,
+    pub at: Timestamp,
+    pub session_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    pub generation: u32,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    pub input_request_visibility: Visibility,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub incident_id: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Condition>,
+    pub evidence: Value,
+}
+
+impl Event {
+    /// The alert that an `incident_opened` carries.
+    pub fn alert(&self) -> Option<Alert> {
+        Alert::deserialize(self.evidence.get("alert")?).ok()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub events: Vec<Event>,
+    /// Where the next page begins.
+    pub cursor: i64,
+    pub store: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
+    /// The wait that was allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_seconds: Option<crate::list::Seconds>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wait_clamped: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Incident {
+    pub id: i64,
+    pub target_id: String,
+    pub condition: Condition,
+    pub generation: u32,
+    pub opened_at: Timestamp,
+    pub last_seen_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notified_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acknowledged_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolved_at: Option<Timestamp>,
+    pub alert: Alert,
+    pub delivery: Delivery,
+}
+
+impl Incident {
+    /// Nothing more can happen to it, but for an acknowledgement.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.resolved_at.is_some() && !self.delivery.sending && self.delivery.due_at.is_none()
+    }
+}
+
+/// What became of an incident's alert.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delivery {
+    pub attempts: u32,
+    /// How the last attempt ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    /// Stored before the route is given the alert, so that a crash cannot send it twice.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sending: bool,
+    /// When it is next tried. Absent when it will not be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_at: Option<Timestamp>,
+}

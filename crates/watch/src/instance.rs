@@ -1,0 +1,229 @@
+//! The instances of this user: one folder each, `instances/<id>/` in the state folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use heeler_state::{Dirs, private};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::list::{Name, Route};
+use crate::{Code, Error, Result};
+
+pub(crate) const RECORD_VERSION: u32 = 1;
+const RECORD_FILE: &str = "instance.json";
+
+/// Says which instance a folder holds, and enough to begin again if its store is lost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) version: u32,
+    pub(crate) id: String,
+    pub(crate) name: Name,
+    pub(crate) pid: u32,
+    pub(crate) all: bool,
+    pub(crate) config_path: Option<PathBuf>,
+    /// Of the list that it was last started or resumed with.
+    pub(crate) list_digest: u64,
+    pub(crate) route: Route,
+    pub(crate) owner: Option<String>,
+    pub(crate) machine: Option<String>,
+    /// Where it was started, and where the route's program runs.
+    pub(crate) cwd: PathBuf,
+    pub(crate) started_at: Timestamp,
+    pub(crate) stopped_at: Option<Timestamp>,
+    pub(crate) stop_reason: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub(crate) folder: PathBuf,
+    pub(crate) record: Record,
+}
+
+/// An instance as `list` prints it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Listing {
+    pub id: String,
+    pub instance_id: String,
+    pub name: Name,
+    pub pid: u32,
+    pub running: bool,
+    pub notification: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_path: Option<PathBuf>,
+    pub socket_path: PathBuf,
+    pub db_path: PathBuf,
+    pub started_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped_at: Option<Timestamp>,
+    /// Why it is not running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Instance {
+    /// Every instance, oldest first, and an error for each folder that cannot be read.
+    pub fn all(dirs: &Dirs) -> (Vec<Self>, Vec<Error>) {
+        let (mut instances, mut problems) = (Vec::new(), Vec::new());
+        let folders = match fs::read_dir(root(dirs)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return (instances, problems),
+            Err(cause) => return (instances, vec![Error::at(&root(dirs))(cause)]),
+            Ok(entries) => entries.flatten().map(|entry| entry.path()),
+        };
+        for folder in folders.filter(|folder| folder.join(RECORD_FILE).exists()) {
+            match Self::read(folder) {
+                Ok(instance) => instances.push(instance),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        instances.sort_by_key(|instance| instance.record.started_at);
+        (instances, problems)
+    }
+
+    pub(crate) fn read(folder: PathBuf) -> Result<Self> {
+        let path = folder.join(RECORD_FILE);
+        let text = fs::read_to_string(&path).map_err(Error::at(&path))?;
+        let value: serde_json::Value = serde_json::from_str(&text).map_err(Error::at(&path))?;
+        if value["version"] != RECORD_VERSION {
+            let found = &value["version"];
+            let cause = format!("it has version {found}, and this heeler reads {RECORD_VERSION}");
+            return Err(Error::at(&path)(cause));
+        }
+        Ok(Self { record: Record::deserialize(value).map_err(Error::at(&path))?, folder })
+    }
+
+    /// By id or name. With neither, the one that is running, or else the only one there is.
+    pub fn find(dirs: &Dirs, wanted: Option<&str>) -> Result<Self> {
+        Self::choose(dirs, wanted, true)
+    }
+
+    /// As [`Instance::find`], but with no id or name it looks for the one that is down.
+    pub(crate) fn find_to_resume(dirs: &Dirs, wanted: Option<&str>) -> Result<Self> {
+        Self::choose(dirs, wanted, false)
+    }
+
+    fn choose(dirs: &Dirs, wanted: Option<&str>, wants_running: bool) -> Result<Self> {
+        let (mut all, problems) = Self::all(dirs);
+        if let Some(wanted) = wanted {
+            let is_named = |instance: &Self| *instance.record.name == *wanted;
+            all.retain(|instance| instance.id() == wanted || is_named(instance));
+            let best =
+                all.into_iter().max_by_key(|found| (found.id() == wanted, found.is_running()));
+            let unread = problems.into_iter().find(|problem| problem.message.contains(wanted));
+            let missing = Error::new(Code::NotFound, format!("there is no instance {wanted:?}"));
+            return best.ok_or(unread.unwrap_or(missing.with_hint("`heeler list` shows them.")));
+        }
+        let (preferred, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|instance| instance.is_running() == wants_running);
+        let none_runs = wants_running && preferred.is_empty();
+        let candidates = if preferred.is_empty() { others } else { preferred };
+        let names: Vec<_> = candidates
+            .iter()
+            .map(|found| format!("{} ({})", found.id(), found.record.name))
+            .collect();
+        let choices = format!("Give --instance one of: {}.", names.join(", "));
+        match <[Self; 1]>::try_from(candidates) {
+            Ok([only]) => Ok(only),
+            Err(none) if none.is_empty() => Err(problems.into_iter().next().unwrap_or_else(|| {
+                Error::new(Code::NotRunning, "there is no watch instance")
+                    .with_hint("Start one: heeler start --all --notify desktop")
+            })),
+            Err(_) if none_runs => {
+                Err(Error::new(Code::NotRunning, "no instance is running").with_hint(choices))
+            }
+            Err(_) => Err(Error::bad_request("there are several instances").with_hint(choices)),
+        }
+    }
+
+    /// Deletes the instances that are over, with their history, and says which they were and
+    /// how many are left.
+    pub fn prune(dirs: &Dirs, dry_run: bool) -> Result<(Vec<Listing>, usize)> {
+        if !root(dirs).exists() {
+            return Ok((Vec::new(), 0));
+        }
+        let _turn = take_turn(dirs)?;
+        let mut pruned = Vec::new();
+        let (running, over): (Vec<_>, Vec<_>) =
+            Self::all(dirs).0.into_iter().partition(Self::is_running);
+        for instance in over {
+            pruned.push(instance.listing());
+            if !dry_run {
+                fs::remove_dir_all(&instance.folder).map_err(Error::at(&instance.folder))?;
+            }
+        }
+        Ok((pruned, running.len()))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.record.id
+    }
+
+    pub fn name(&self) -> &str {
+        &self.record.name
+    }
+
+    /// Its process holds the lock, and the system takes that back however the process ends.
+    pub fn is_running(&self) -> bool {
+        File::open(self.lock_path())
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn listing(&self) -> Listing {
+        let (record, running) = (self.record.clone(), self.is_running());
+        Listing {
+            instance_id: record.id.clone(),
+            id: record.id,
+            name: record.name,
+            pid: record.pid,
+            running,
+            notification: record.route.kind(),
+            owner: record.owner,
+            config_path: record.config_path,
+            socket_path: self.socket_path(),
+            db_path: self.store_path(),
+            started_at: record.started_at,
+            stopped_at: record.stopped_at,
+            reason: (!running)
+                .then(|| record.stop_reason.unwrap_or_else(|| "it was killed".into())),
+        }
+    }
+
+    pub(crate) fn save(&self) -> Result<()> {
+        let path = self.folder.join(RECORD_FILE);
+        let bytes = serde_json::to_vec(&self.record).map_err(Error::at(&path))?;
+        private::replace(&path, &bytes).map_err(Error::at(&path))
+    }
+
+    pub(crate) fn lock_path(&self) -> PathBuf {
+        self.folder.join("lock")
+    }
+
+    pub(crate) fn socket_path(&self) -> PathBuf {
+        self.folder.join("control.sock")
+    }
+
+    pub(crate) fn store_path(&self) -> PathBuf {
+        self.folder.join("store.db")
+    }
+
+    pub(crate) fn log_path(&self) -> PathBuf {
+        self.folder.join("log")
+    }
+}
+
+pub(crate) fn root(dirs: &Dirs) -> PathBuf {
+    dirs.state.join("instances")
+}
+
+/// Starting, resuming and pruning go one at a time, for as long as the file is held.
+pub(crate) fn take_turn(dirs: &Dirs) -> Result<File> {
+    private::create_dir(&root(dirs)).map_err(Error::at(&root(dirs)))?;
+    lock(&root(dirs).join("lock"))
+}
+
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    private::open_append(path).and_then(|file| file.lock().map(|()| file)).map_err(Error::at(path))
+}

@@ -1,0 +1,123 @@
+//! `notification`: where alerts go.
+
+use std::collections::BTreeMap;
+
+use heeler_deliver::webhook::{Format, Webhook};
+use heeler_model::Provider;
+use serde::{Deserialize, Serialize};
+
+use super::values::or_default;
+
+/// A route as a file writes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a kind")]
+pub struct Notification {
+    pub kind: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub options: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Notification", into = "Notification")]
+pub enum Route {
+    #[default]
+    None,
+    Agent {
+        provider: Provider,
+        session_id: String,
+    },
+    Tincan {
+        peer: String,
+        binary: String,
+    },
+    Desktop,
+    Webhook(Webhook),
+    Command(String),
+}
+
+impl Route {
+    pub const KINDS: [&str; 8] =
+        ["none", "desktop", "webhook", "command", "claude-inbox", "codex", "opencode", "tincan"];
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Agent { provider: Provider::Claude, .. } => "claude-inbox",
+            Self::Agent { provider, .. } => provider.as_str(),
+            Self::Tincan { .. } => "tincan",
+            Self::Desktop => "desktop",
+            Self::Webhook(_) => "webhook",
+            Self::Command(_) => "command",
+        }
+    }
+
+    /// The option that says whom a route of this kind reaches.
+    pub fn main_option(kind: &str) -> Option<&'static str> {
+        match kind {
+            "claude-inbox" | "codex" | "opencode" => Some("session_id"),
+            "tincan" => Some("peer"),
+            "webhook" => Some("url"),
+            "command" => Some("command"),
+            _ => None,
+        }
+    }
+}
+
+impl TryFrom<Notification> for Route {
+    type Error = String;
+
+    fn try_from(Notification { kind, mut options }: Notification) -> Result<Self, String> {
+        let kind = kind.trim().to_lowercase();
+        let main_key = Self::main_option(&kind);
+        let main =
+            main_key.and_then(|key| options.remove(key)).unwrap_or_default().trim().to_owned();
+        let other_key = match kind.as_str() {
+            "tincan" => Some("binary"),
+            "webhook" => Some("format"),
+            known if known.is_empty() || Self::KINDS.contains(&known) => None,
+            _ => return Err(format!("kind: {kind:?} is not one of: {}", Self::KINDS.join(", "))),
+        };
+        let other = other_key.and_then(|key| options.remove(key)).filter(|text| !text.is_empty());
+        if let Some(unknown) = options.keys().next() {
+            let known: Vec<_> = main_key.into_iter().chain(other_key).collect();
+            let known = if known.is_empty() { "no options".into() } else { known.join(" and ") };
+            return Err(format!("options.{unknown}: it is not known; {kind} takes {known}"));
+        }
+        if let Some(key) = main_key.filter(|_| main.is_empty()) {
+            return Err(format!("options.{key}: {kind} needs it"));
+        }
+        Ok(match kind.as_str() {
+            "claude-inbox" => Self::Agent { provider: Provider::Claude, session_id: main },
+            "codex" => Self::Agent { provider: Provider::Codex, session_id: main },
+            "opencode" => Self::Agent { provider: Provider::Opencode, session_id: main },
+            "tincan" => {
+                Self::Tincan { peer: main, binary: other.unwrap_or_else(|| "tincan".into()) }
+            }
+            "desktop" => Self::Desktop,
+            "command" => Self::Command(main),
+            "webhook" => {
+                let format = other.map(|format| format.parse::<Format>()).transpose();
+                let format = format.map_err(|cause| format!("options.format: {cause}"))?;
+                let webhook = Webhook::new(&main, format);
+                Self::Webhook(webhook.map_err(|cause| format!("options.url: {cause}"))?)
+            }
+            _ => Self::None,
+        })
+    }
+}
+
+impl From<Route> for Notification {
+    fn from(route: Route) -> Self {
+        let kind = route.kind().to_owned();
+        let options = match route {
+            Route::None | Route::Desktop => vec![],
+            Route::Agent { session_id, .. } => vec![("session_id", session_id)],
+            Route::Tincan { peer, binary } => vec![("peer", peer), ("binary", binary)],
+            Route::Webhook(webhook) => {
+                vec![("url", webhook.url().into()), ("format", webhook.format().as_str().into())]
+            }
+            Route::Command(command) => vec![("command", command)],
+        };
+        Self { kind, options: options.into_iter().map(|(key, text)| (key.into(), text)).collect() }
+    }
+}

@@ -1,0 +1,40 @@
+//! Runs an instance in a process that outlives the shell which started it.
+
+use std::io;
+use std::process::{Command, Stdio};
+
+use heeler_state::{Dirs, private};
+
+use super::{Launch, Launched, launch};
+use crate::{Error, Result, Started, control};
+
+/// Starts `command`, which must call [`serve_detached`], and returns once the instance answers.
+pub fn spawn_detached(mut command: Command, plan: &Launch) -> Result<Started> {
+    let failed = |cause: io::Error| Error::internal(format!("the instance did not start: {cause}"));
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = piped.spawn().map_err(failed)?;
+    let pipes = child.stdin.take().zip(child.stdout.take());
+    let (input, output) = pipes.ok_or_else(|| failed(io::ErrorKind::BrokenPipe.into()))?;
+    control::send(input, plan).and_then(|()| control::receive(output)).map_err(failed)?
+}
+
+/// Reads its orders from standard input, and says on standard output how the start went.
+pub fn serve_detached(dirs: &Dirs) -> Result<()> {
+    // Leaves the terminal's session, and so its SIGHUP and its Ctrl-C.
+    let _ = rustix::process::setsid();
+    let plan: Launch = control::receive(io::stdin()).map_err(Error::bad_request)?;
+    let (answer, server) = match launch(dirs, plan) {
+        Ok(Launched::Here(server)) => (Ok(server.started()), Some(server)),
+        Ok(Launched::Elsewhere(started)) => (Ok(*started), None),
+        Err(error) => (Err(error), None),
+    };
+    // The instance goes on even if nobody waits for this.
+    let _ = control::send(io::stdout(), &answer);
+    let Some(server) = server else { return Ok(()) };
+    if let Ok(log) = private::open_append(&server.instance.log_path()) {
+        let _ = rustix::stdio::dup2_stdout(&log).and(rustix::stdio::dup2_stderr(&log));
+    }
+    // A working directory would keep its disk from being unmounted.
+    let _ = std::env::set_current_dir("/");
+    server.run()
+}

@@ -1,0 +1,188 @@
+//! `start` and `resume`: decides which instance this process becomes, if any.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use heeler_state::{Dirs, Settings, private};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Server;
+use crate::control::{Question, Request};
+use crate::instance::{self, RECORD_VERSION, Record};
+use crate::list::{Route, WatchList};
+use crate::{Code, Error, Instance, Result, Started};
+
+const MAX_MACHINE_BYTES: usize = 128;
+/// How long an instance that holds its lock may take to answer, or else to end.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub plan: Plan,
+    /// The id or name of the session that the instance ends with.
+    pub owner: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Plan {
+    /// With no file, it watches every session.
+    Start { list: WatchList, file: Option<PathBuf> },
+    /// A list given here takes the place of the instance's own file.
+    Resume { instance: Option<String>, list: Option<(PathBuf, WatchList)> },
+}
+
+pub enum Launched {
+    /// This process is the instance, and answers once [`Server::run`] is called.
+    Here(Box<Server>),
+    /// It was running already.
+    Elsewhere(Box<Started>),
+}
+
+/// The watch list that an instance comes up with.
+pub(super) enum Opening {
+    /// It replaces whatever the store has.
+    Given(WatchList),
+    /// The instance's own file. It counts if it has changed since it was last applied.
+    OwnFile(Result<WatchList>),
+    NoFile,
+}
+
+pub fn launch(dirs: &Dirs, Launch { plan, owner }: Launch) -> Result<Launched> {
+    let machine = machine()?;
+    let settings = Settings::of_user(dirs).map_err(Error::bad_request)?;
+    let _turn = instance::take_turn(dirs)?;
+    let is_new = matches!(plan, Plan::Start { .. });
+    let (mut instance, opening) = match plan {
+        Plan::Start { list, file } => {
+            let instance = new_instance(dirs, &list, file, owner);
+            if let Some((twin, started)) = running_named(dirs, &list.name)? {
+                return same_or_refused(&twin, &instance.record, started);
+            }
+            (instance, Opening::Given(list))
+        }
+        Plan::Resume { instance, list } => {
+            let mut instance = Instance::find_to_resume(dirs, instance.as_deref())?;
+            if let Some((twin, started)) = running_named(dirs, instance.name())? {
+                let is_itself = twin.id() == instance.id() && list.is_none();
+                return if is_itself {
+                    Ok(Launched::Elsewhere(started))
+                } else {
+                    Err(name_taken(&twin))
+                };
+            }
+            let record = &mut instance.record;
+            record.owner = owner.or(record.owner.take());
+            let opening = match (list, &record.config_path) {
+                (Some((path, list)), _) => {
+                    record.config_path = Some(path);
+                    Opening::Given(list)
+                }
+                (None, Some(path)) => Opening::OwnFile(WatchList::read(path)),
+                (None, None) => Opening::NoFile,
+            };
+            (instance, opening)
+        }
+    };
+    let record = &mut instance.record;
+    if let Opening::Given(list) | Opening::OwnFile(Ok(list)) = &opening {
+        (record.route, record.list_digest) = (list.notification.clone(), list.digest());
+    }
+    (record.pid, record.machine) = (std::process::id(), machine);
+    (record.stopped_at, record.stop_reason) = (None, None);
+    if let Route::Tincan { binary, .. } = &record.route {
+        let cwd = Some(record.cwd.as_path()).filter(|cwd| cwd.is_dir());
+        heeler_deliver::tincan::check(binary, cwd).map_err(|cause| {
+            Error::bad_request(format!("notification: {cause}"))
+                .with_hint("Install tincan 1.10.1 or later, or name it in options.binary.")
+        })?;
+    }
+    let folder = instance.folder.clone();
+    private::create_dir(&folder).map_err(Error::at(&folder))?;
+    let server = Server::open(dirs, settings, instance, opening);
+    if is_new && server.is_err() {
+        let _ = std::fs::remove_dir_all(folder);
+    }
+    Ok(Launched::Here(Box::new(server?)))
+}
+
+fn new_instance(
+    dirs: &Dirs,
+    list: &WatchList,
+    file: Option<PathBuf>,
+    owner: Option<String>,
+) -> Instance {
+    let id = format!("w-{:010x}", fastrand::u64(..1 << 40));
+    let record = Record {
+        version: RECORD_VERSION,
+        name: list.name.clone(),
+        pid: std::process::id(),
+        all: file.is_none(),
+        config_path: file,
+        list_digest: list.digest(),
+        route: list.notification.clone(),
+        owner,
+        machine: None,
+        cwd: std::env::current_dir().unwrap_or_else(|_| dirs.home.clone()),
+        started_at: Timestamp::now(),
+        stopped_at: None,
+        stop_reason: None,
+        id,
+    };
+    Instance { folder: instance::root(dirs).join(&record.id), record }
+}
+
+/// A process that has just been killed still holds its lock, so this waits for an answer.
+fn running_named(dirs: &Dirs, name: &str) -> Result<Option<(Instance, Box<Started>)>> {
+    let began = Instant::now();
+    for instance in Instance::all(dirs).0.into_iter().filter(|instance| instance.name() == name) {
+        while instance.is_running() {
+            match instance.call(&Request::Ask(Question::Hello), PATIENCE) {
+                Ok(started) => {
+                    return Ok(Some((
+                        instance,
+                        Box::new(Started { already_running: true, ..started }),
+                    )));
+                }
+                Err(error) if error.code == Code::NotRunning && began.elapsed() < PATIENCE => {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn same_or_refused(running: &Instance, wanted: &Record, started: Box<Started>) -> Result<Launched> {
+    let essence = |record: &Record| (record.all, record.list_digest, record.owner.clone());
+    if essence(&running.record) == essence(wanted) {
+        Ok(Launched::Elsewhere(started))
+    } else {
+        Err(name_taken(running))
+    }
+}
+
+fn name_taken(running: &Instance) -> Error {
+    let (id, name) = (running.id(), running.name());
+    Error::bad_request(format!(
+        "an instance named {name:?} is already running, with other settings: {id}"
+    ))
+    .with_hint(
+        "Change it with `heeler watch sync`, end it with `heeler stop`, or use another name.",
+    )
+}
+
+fn machine() -> Result<Option<String>> {
+    let Some(value) = std::env::var_os("HEELER_MACHINE").filter(|value| !value.is_empty()) else {
+        return Ok(None);
+    };
+    let is_word = |text: &String| {
+        text.len() <= MAX_MACHINE_BYTES
+            && !text.contains(|it: char| it.is_control() || it.is_whitespace())
+    };
+    let machine = value.into_string().ok().filter(is_word);
+    machine.map(Some).ok_or_else(|| {
+        Error::bad_request("HEELER_MACHINE must be one printable word of up to 128 bytes")
+    })
+}

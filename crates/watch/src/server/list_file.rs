@@ -1,0 +1,75 @@
+//! The instance's own watch list file, which `follow_file` reads again when it changes.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
+
+use jiff::{SignedDuration, Timestamp};
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::Input;
+use crate::FileStatus;
+use crate::policy::after;
+
+/// Lets a save that takes several writes finish.
+const SETTLE: SignedDuration = SignedDuration::from_millis(100);
+/// The safety net, for what no notification reports.
+const REREAD: SignedDuration = SignedDuration::from_secs(30);
+/// For when the system has no watch to give.
+const BLIND_REREAD: SignedDuration = SignedDuration::from_secs(1);
+
+pub(super) struct ListFile {
+    pub(super) status: FileStatus,
+    /// Absent unless the file is followed.
+    pub(super) read_at: Option<Timestamp>,
+    watcher: Option<RecommendedWatcher>,
+    inputs: Sender<Input>,
+}
+
+impl ListFile {
+    pub(super) fn new(file: PathBuf, inputs: Sender<Input>) -> Self {
+        let status =
+            FileStatus { file, follow_file: false, last_synced_at: None, last_error: None };
+        Self { status, read_at: None, watcher: None, inputs }
+    }
+
+    /// Call it after each read, and whenever `follow_file` may have changed.
+    pub(super) fn follow(&mut self, is_followed: bool, now: Timestamp) {
+        self.status.follow_file = is_followed;
+        let is_new = self.watcher.is_none();
+        let watcher = self.watcher.take().filter(|_| is_followed);
+        let watch =
+            || is_followed.then(|| watch_file(&self.status.file, self.inputs.clone()).ok())?;
+        self.watcher = watcher.or_else(watch);
+        let pause = match self.watcher {
+            // It may have changed before the watch began.
+            Some(_) if is_new => SETTLE,
+            Some(_) => REREAD,
+            None => BLIND_REREAD,
+        };
+        self.read_at = is_followed.then(|| after(now, pause));
+    }
+
+    pub(super) fn changed(&mut self, now: Timestamp) {
+        self.read_at = self.read_at.map(|due| due.min(after(now, SETTLE)));
+    }
+}
+
+/// Watches the file's folder, because editors replace a file and do not write to it. For a link,
+/// it also watches the folder of what the link points to.
+fn watch_file(file: &Path, inputs: Sender<Input>) -> notify::Result<RecommendedWatcher> {
+    let paths: Vec<PathBuf> = std::iter::once(file.to_owned()).chain(file.canonicalize()).collect();
+    let names: Vec<_> =
+        paths.iter().filter_map(|path| Some(path.file_name()?.to_owned())).collect();
+    let handler = move |event: notify::Result<notify::Event>| {
+        let is_the_file = |path: &PathBuf| names.iter().any(|name| path.ends_with(name));
+        if event.map_or(true, |event| event.need_rescan() || event.paths.iter().any(is_the_file)) {
+            let _ = inputs.send(Input::ListFileChanged);
+        }
+    };
+    let mut watcher =
+        RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))?;
+    for folder in paths.iter().filter_map(|path| path.parent()) {
+        watcher.watch(folder, RecursiveMode::NonRecursive)?;
+    }
+    Ok(watcher)
+}

@@ -1,0 +1,100 @@
+//! Answers the control socket, with a thread for each caller.
+
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Input;
+use crate::control::{self, Envelope, PROTOCOL, Request};
+use crate::{Error, MAX_WAIT, Result};
+
+const MAX_CALLERS: usize = 512;
+const CALLER_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The newest committed cursor, or why nothing can be committed.
+pub(super) struct Head {
+    state: Mutex<Result<i64>>,
+    moved: Condvar,
+}
+
+impl Head {
+    pub(super) fn new(cursor: i64) -> Self {
+        Self { state: Mutex::new(Ok(cursor)), moved: Condvar::new() }
+    }
+
+    pub(super) fn set(&self, state: Result<i64>) {
+        let mut known = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if *known != state {
+            *known = state;
+            self.moved.notify_all();
+        }
+    }
+
+    fn wait(&self, after: i64, patience: Duration) -> Result<i64> {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_behind =
+            |state: &mut Result<i64>| state.as_ref().is_ok_and(|cursor| *cursor <= after);
+        let waited = self.moved.wait_timeout_while(state, patience.min(MAX_WAIT), is_behind);
+        waited.unwrap_or_else(PoisonError::into_inner).0.clone()
+    }
+}
+
+/// The caller holds the instance's lock, so a socket that is there is a dead one's.
+pub(super) fn bind(socket: &Path) -> io::Result<UnixListener> {
+    let _ = std::fs::remove_file(socket);
+    let listener = control::at_address(socket, UnixListener::bind)?;
+    std::fs::set_permissions(socket, std::fs::Permissions::from_mode(0o600))?;
+    Ok(listener)
+}
+
+pub(super) fn serve(listener: &UnixListener, head: &Arc<Head>, inputs: &Sender<Input>) {
+    for stream in listener.incoming() {
+        match stream {
+            // Each caller's thread holds one reference.
+            Ok(stream) if Arc::strong_count(head) > MAX_CALLERS => {
+                let busy =
+                    Error::internal(format!("the instance has its limit of {MAX_CALLERS} callers"));
+                let _ = control::send(&stream, &Err::<(), _>(busy));
+            }
+            Ok(stream) => {
+                let (head, inputs) = (Arc::clone(head), inputs.clone());
+                let _ = std::thread::Builder::new().spawn(move || answer(&stream, &head, &inputs));
+            }
+            // Out of file descriptors, until a caller leaves.
+            Err(_) => std::thread::sleep(Duration::from_millis(100)),
+        }
+    }
+}
+
+fn answer(mut stream: &UnixStream, head: &Head, inputs: &Sender<Input>) -> io::Result<()> {
+    stream.set_read_timeout(Some(CALLER_PATIENCE))?;
+    stream.set_write_timeout(Some(CALLER_PATIENCE))?;
+    let Envelope::<Value> { protocol, request } = control::receive(stream)?;
+    let reply = match Request::deserialize(request) {
+        _ if protocol != PROTOCOL => {
+            Err(Error::bad_request("another version of heeler runs this instance")
+                .with_hint("End its process with SIGTERM, then run `heeler resume`."))
+        }
+        Err(cause) => Err(Error::bad_request(cause)),
+        Ok(Request::Wait { after, patience }) => head.wait(after, patience),
+        Ok(Request::Stop) => {
+            // Answered first, because the process may be gone a moment later.
+            let sent = control::send(stream, &Ok::<_, Error>(()));
+            let _ = inputs.send(Input::Stop("it was stopped"));
+            return sent;
+        }
+        Ok(Request::Ask(question)) => {
+            let (reply, replies) = mpsc::channel();
+            let _ = inputs.send(Input::Ask(question, reply));
+            return stream.write_all(&replies.recv().map_err(io::Error::other)?);
+        }
+    };
+    control::send(stream, &reply)
+}

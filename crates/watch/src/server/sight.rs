@@ -1,0 +1,163 @@
+//! The live sessions, and which target each belongs to.
+
+use std::collections::BTreeMap;
+
+use heeler_model::{Evidence, Problem, Provider, Reason, Session, Snapshot, Status};
+use heeler_observe::{Options, Sources};
+use jiff::Timestamp;
+
+use super::ledger::Ledger;
+use super::party::only;
+use super::target::Target;
+
+/// Two processes can have one conversation open.
+type Key = (Provider, String, Option<u32>);
+
+pub(super) struct Sight {
+    sources: Sources,
+    rows: BTreeMap<Key, Session>,
+    pub(super) problems: Vec<Problem>,
+}
+
+impl Sight {
+    pub(super) fn new(sources: Sources, Snapshot { sessions, problems }: Snapshot) -> Self {
+        let mut sight = Self { sources, rows: BTreeMap::new(), problems };
+        sessions.into_iter().for_each(|row| sight.keep(row));
+        sight
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Session> + Clone {
+        self.rows.values()
+    }
+
+    fn keep(&mut self, row: Session) {
+        if let Some(previous) = row.previous_session_id.clone() {
+            self.rows.remove(&(row.provider, previous, row.pid));
+        }
+        let key = (row.provider, row.session_id.clone(), row.pid);
+        if row.status == Status::Exited {
+            self.rows.remove(&key);
+        } else {
+            self.rows.insert(key, row);
+        }
+    }
+
+    /// Takes in a row that has changed. A new session's turn is news if it ended after `since`.
+    pub(super) fn see(
+        &mut self,
+        ledger: &mut Ledger,
+        row: Session,
+        since: Timestamp,
+        now: Timestamp,
+    ) {
+        let setup = &mut ledger.setup;
+        setup.owner.iter_mut().chain(&mut setup.recipient).for_each(|party| party.follow(&row));
+        let ids = offer(ledger, &row, since, now);
+        let is_over = row.status == Status::Exited;
+        if is_over {
+            ledger.setup.ignored.remove(&row.session_id);
+        }
+        self.keep(row);
+        // Another process may have had the conversation open all along.
+        for id in ids.iter().filter(|_| is_over) {
+            let target = ledger.targets.get(id).filter(|target| !target.is_automatic);
+            if let Some(row) = target.and_then(|target| self.rows().find(|row| target.claims(row)))
+            {
+                ledger.observe(id, row, now);
+            }
+        }
+    }
+
+    /// Brings every target up to date, after a start or a change to the list.
+    pub(super) fn survey(&self, ledger: &mut Ledger, since: Timestamp, now: Timestamp) {
+        let mut stale = None;
+        for id in ledger.target_ids(|target| target.spec.provider != Provider::Process) {
+            let Some(target) = ledger.targets.get(&id) else { continue };
+            match self.locate(target) {
+                Some(row) => ledger.observe(&id, row, now),
+                None if target.has_exited() => {}
+                None => {
+                    let options = Options { all: true, ..Options::default() };
+                    let stale = stale
+                        .get_or_insert_with(|| heeler_observe::discover(&self.sources, options));
+                    if let Some(row) = self.account_for(target, &stale.sessions, now) {
+                        ledger.observe(&id, &row, now);
+                    }
+                }
+            }
+        }
+        if ledger.record.all {
+            self.rows().for_each(|row| drop(offer(ledger, row, since, now)));
+        }
+    }
+
+    fn locate(&self, target: &Target) -> Option<&Session> {
+        let known = target.tracker.session().filter(|_| !target.has_exited());
+        let process = known.filter(|known| !known.shared_process).and_then(Session::process);
+        let claimed = self.rows().filter(|row| target.claims(row));
+        // The latter began a new conversation while nobody looked.
+        claimed.max_by_key(|row| target.row().session_id == row.session_id).or_else(|| {
+            only(self.rows().filter(|row| {
+                row.provider == target.spec.provider
+                    && process.is_some()
+                    && row.process() == process
+            }))
+        })
+    }
+
+    /// What can be said of a target that has no live session. `None` if it never had one.
+    fn account_for(&self, target: &Target, stale: &[Session], now: Timestamp) -> Option<Session> {
+        let (known, attachment) = (target.tracker.session(), &target.spec.attachment);
+        let mut row = target.row().into_owned();
+        let is_its_record =
+            |old: &&Session| (old.provider, &old.session_id) == (row.provider, &row.session_id);
+        let record = stale.iter().find(is_its_record);
+        if record.is_some_and(|record| record.live) {
+            // It has come up this moment, and its row is on the way.
+            return None;
+        }
+        let is_gone = match (row.process(), attachment.pid) {
+            (Some(process), _) => {
+                let could_look =
+                    self.problems.iter().all(|problem| problem.provider != Some(row.provider));
+                !heeler_process::is_alive(process) || row.shared_process && could_look
+            }
+            (None, Some(pid)) => {
+                !heeler_process::identify(pid).is_some_and(|found| attachment.is_process(found))
+            }
+            (None, None) => {
+                record.and_then(Session::process).is_some_and(|old| !heeler_process::is_alive(old))
+            }
+        };
+        if let Some(record) =
+            record.filter(|record| record.last_turn_at > row.last_turn_at || known.is_none())
+        {
+            row = record.clone();
+        }
+        if is_gone {
+            row.set_exited(Evidence::Process, Some(now));
+        } else {
+            known?;
+            row.set_not_current(Reason::ContactLost);
+        }
+        Some(row)
+    }
+}
+
+/// Gives the row to each target that claims it, and says which those are.
+fn offer(ledger: &mut Ledger, row: &Session, since: Timestamp, now: Timestamp) -> Vec<String> {
+    let mut ids = ledger.target_ids(|target| !target.is_automatic && target.claims(row));
+    if ledger.record.all {
+        let automatic = ledger.target_ids(|target| target.is_automatic && target.claims(row));
+        if !ids.is_empty() {
+            // A session that a list names is not watched a second time.
+            automatic.iter().for_each(|id| ledger.retire(id, now));
+        } else if !automatic.is_empty() {
+            ids.extend(automatic.into_iter().take(1));
+        } else if row.live && !ledger.setup.ignored.contains(&row.session_id) {
+            ids.push(ledger.adopt(row, since, now));
+        }
+    }
+    ids.iter().for_each(|id| ledger.observe(id, row, now));
+    ids
+}
