@@ -1,7 +1,7 @@
 //! The command line. Each command has one file, with its `Args` and its `run`.
 
-pub(crate) mod audit;
 mod ack;
+pub(crate) mod audit;
 mod claude_plugin_mcp;
 mod completions;
 mod discover;

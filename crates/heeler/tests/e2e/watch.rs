@@ -14,7 +14,8 @@ fn incident(sandbox: &Sandbox, instance: &str, session_id: &str, pattern: Value)
     let pattern = json!({ "session_id": session_id, "incidents": [pattern] });
     until(&format!("a target like {pattern}"), || {
         let status = sandbox.heeler(["status", "--json", "--instance", instance]).json();
-        let target = status["targets"].as_array().unwrap().iter().find(|target| fits(target, &pattern));
+        let target =
+            status["targets"].as_array().unwrap().iter().find(|target| fits(target, &pattern));
         target.map(|target| target["incidents"][0].clone()).ok_or(format!("{status:#}"))
     })
 }
@@ -23,7 +24,10 @@ fn incident(sandbox: &Sandbox, instance: &str, session_id: &str, pattern: Value)
 fn opened(sandbox: &Sandbox) -> Vec<Value> {
     let page = sandbox.heeler(["events", "--json", "--limit", "10000"]).json();
     let events = page["events"].as_array().unwrap().iter();
-    events.filter(|event| event["type"] == "incident_opened").map(|event| event["condition"].clone()).collect()
+    events
+        .filter(|event| event["type"] == "incident_opened")
+        .map(|event| event["condition"].clone())
+        .collect()
 }
 
 fn route(runtime: Runtime) -> &'static str {
@@ -40,7 +44,10 @@ fn each_workers_prompt_wakes_each_orchestrator_once() {
     let sandbox = Sandbox::new();
     RUNTIMES.into_iter().for_each(|runtime| sandbox.install(runtime, &[]));
     let start_in = |role: &str, runtime| {
-        let agent = sandbox.agent(runtime).cwd(sandbox.git_project(format!("~/{role}-{}", route(runtime)))).start();
+        let agent = sandbox
+            .agent(runtime)
+            .cwd(sandbox.git_project(format!("~/{role}-{}", route(runtime))))
+            .start();
         agent.run(Script::new().say("Ready."));
         agent
     };
@@ -54,7 +61,10 @@ fn each_workers_prompt_wakes_each_orchestrator_once() {
         let kind = route(boss.runtime());
         let list = json!({ "schema_version": 1, "name": kind, "targets": workers.each_ref().map(target),
             "notification": { "kind": kind, "options": { "session_id": boss.session_id() } } });
-        sandbox.heeler(["start", "--config"]).arg(sandbox.write(format!("{kind}.json"), list.to_string())).ok();
+        sandbox
+            .heeler(["start", "--config"])
+            .arg(sandbox.write(format!("{kind}.json"), list.to_string()))
+            .ok();
     }
 
     let command = |worker: &Agent<'_>| format!("touch asked-by-{}", route(worker.runtime()));
@@ -62,7 +72,10 @@ fn each_workers_prompt_wakes_each_orchestrator_once() {
         worker.ask(Script::new().shell_asking(command(worker)).say("Touched."));
         for boss in &orchestrators {
             let heard = boss.heard(&command(worker)).text();
-            assert!(heard.contains("needs input") && heard.contains("heeler ack --instance w-"), "{heard}");
+            assert!(
+                heard.contains("needs input") && heard.contains("heeler ack --instance w-"),
+                "{heard}"
+            );
             let delivered = json!({ "condition": "input_requested", "delivery": { "outcome": "delivered", "attempts": 1 } });
             incident(&sandbox, route(boss.runtime()), &worker.session_id(), delivered);
         }
@@ -72,7 +85,12 @@ fn each_workers_prompt_wakes_each_orchestrator_once() {
     for boss in &orchestrators {
         boss.idle();
         boss.run(Script::new().say("Done."));
-        let conversation = boss.requests().into_iter().rfind(|request| request.text().contains("needs input")).unwrap().text();
+        let conversation = boss
+            .requests()
+            .into_iter()
+            .rfind(|request| request.text().contains("needs input"))
+            .unwrap()
+            .text();
         assert_eq!(conversation.matches("needs input").count(), workers.len(), "{conversation}");
     }
     assert!(workers.iter().all(|worker| !worker.has_heard("Watch alert")));
@@ -84,7 +102,12 @@ fn all_tells_how_each_turn_ends(runtime: Runtime) {
     start(&sandbox, &[]);
     worker.run(Script::new().say("The tests pass."));
     let id = worker.session_id();
-    incident(&sandbox, "all", &id, json!({ "condition": "finished", "alert": { "detail": "The tests pass." } }));
+    incident(
+        &sandbox,
+        "all",
+        &id,
+        json!({ "condition": "finished", "alert": { "detail": "The tests pass." } }),
+    );
 
     let gate = Gate::new();
     worker.ask(Script::new().hold(&gate).say("Never said."));
@@ -92,7 +115,12 @@ fn all_tells_how_each_turn_ends(runtime: Runtime) {
     worker.interrupt();
     worker.listed(json!({ "status": "idle", "last_turn": "interrupted" }));
     worker.run(Script::new().say("Should I use Postgres or SQLite?"));
-    incident(&sandbox, "all", &id, json!({ "condition": "input_requested", "alert": { "inferred": true } }));
+    incident(
+        &sandbox,
+        "all",
+        &id,
+        json!({ "condition": "input_requested", "alert": { "inferred": true } }),
+    );
     worker.ask(Script::new().fail(400));
     incident(&sandbox, "all", &id, json!({ "condition": "turn_failed" }));
 
@@ -101,9 +129,16 @@ fn all_tells_how_each_turn_ends(runtime: Runtime) {
     worker.quit();
     // A thread in Codex's daemon outlives its terminal.
     if runtime != Runtime::Codex {
-        until("the exit", || sandbox.heeler(["status", "--json"]).json()["targets"][0]["status"] == "exited");
+        until("the exit", || {
+            sandbox.heeler(["status", "--json"]).json()["targets"][0]["status"] == "exited"
+        });
     }
-    assert_eq!(opened(&sandbox), ["finished", "input_requested", "turn_failed"], "{}", sandbox.heeler(["events"]).ok());
+    assert_eq!(
+        opened(&sandbox),
+        ["finished", "input_requested", "turn_failed"],
+        "{}",
+        sandbox.heeler(["events"]).ok()
+    );
 }
 on_each_runtime!(all_tells_how_each_turn_ends);
 
@@ -114,7 +149,12 @@ fn a_held_alert_is_reported_and_no_more_is_sent_while_it_is_held() {
     let worker = sandbox.agent(Runtime::Claude).cwd(sandbox.git_project("~/worker")).start();
     start(&sandbox, &["--name", "all", "--notify", "claude-inbox", "--owner", &boss.session_id()]);
     worker.ask(Script::new().shell_asking("touch held").say("Touched."));
-    let held = incident(&sandbox, "all", &worker.session_id(), json!({ "delivery": { "outcome": "held" } }));
+    let held = incident(
+        &sandbox,
+        "all",
+        &worker.session_id(),
+        json!({ "delivery": { "outcome": "held" } }),
+    );
     assert!(held["delivery"]["detail"].as_str().unwrap().contains("agents_watch"), "{held}");
     let itself = json!({ "condition": "input_requested", "delivery": { "outcome": "no_recipient", "attempts": 0 } });
     incident(&sandbox, "all", &boss.session_id(), itself);
@@ -128,5 +168,7 @@ fn a_held_alert_is_reported_and_no_more_is_sent_while_it_is_held() {
     assert!(!boss.has_heard("Watch alert"));
 
     boss.kill();
-    until("the instance to end with its owner", || sandbox.heeler(["list", "--json"]).json()["instances"][0]["running"] == false);
+    until("the instance to end with its owner", || {
+        sandbox.heeler(["list", "--json"]).json()["instances"][0]["running"] == false
+    });
 }

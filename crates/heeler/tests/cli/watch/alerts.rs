@@ -12,7 +12,10 @@ fn a_prompt_opens_once_is_acknowledged_and_opens_anew() {
     let [api] = sessions(&sandbox, ["api"]);
     let watch = Watch::of_list(&sandbox, json!({ "targets": [target("api")] }));
     api.add(&[prompt("clean up"), call("Bash", json!({ "command": "rm -r build" }))]).set(WAITING);
-    let first = watch.incident("api", json!({ "condition": "input_requested", "alert": { "detail": "Bash: rm -r build" } }));
+    let first = watch.incident(
+        "api",
+        json!({ "condition": "input_requested", "alert": { "detail": "Bash: rm -r build" } }),
+    );
     api.set(WAITING);
 
     assert_eq!(watch.json(&format!("ack --incident {}", first["id"]))["acknowledged"], true);
@@ -87,7 +90,10 @@ fn all_tells_of_what_needs_a_person_and_of_nothing_else() {
     done.add(&[reply("The permission checks and approvals now pass.")]).set("idle");
     asker.add(&[reply("Should I use Postgres or SQLite?")]).set("idle");
     watch.incident("done", json!({ "condition": "finished" }));
-    watch.incident("asker", json!({ "condition": "input_requested", "alert": { "inferred": true } }));
+    watch.incident(
+        "asker",
+        json!({ "condition": "input_requested", "alert": { "inferred": true } }),
+    );
 
     // The idle reminder, a minute after the turn.
     let reminder = json!({ "hook_event_name": "Notification", "notification_type": "idle_prompt", "session_id": "done" });
@@ -119,7 +125,10 @@ fn a_turn_with_background_work_finishes_once_at_its_real_end() {
     api.add(&[reply("It built.")]).set("idle");
     until("finished", || watch.story("api").contains("+finished"));
     let finished = watch.events().into_iter().filter(|event| event["condition"] == "finished");
-    assert_eq!(finished.map(|event| event["evidence"]["alert"]["detail"].clone()).collect::<Vec<_>>(), ["It built."]);
+    assert_eq!(
+        finished.map(|event| event["evidence"]["alert"]["detail"].clone()).collect::<Vec<_>>(),
+        ["It built."]
+    );
 }
 
 #[test]
@@ -153,7 +162,8 @@ fn a_pause_gives_no_burst() {
     let sandbox = Sandbox::new();
     let ids: Vec<_> = (0..60).map(|number| format!("s{number}")).collect();
     let sessions: Vec<_> = ids.iter().map(|id| Claude::start(&sandbox, id)).collect();
-    let policy = json!({ "quiet_after_seconds": 3, "expected_quiet_until": "2100-01-01T00:00:00Z" });
+    let policy =
+        json!({ "quiet_after_seconds": 3, "expected_quiet_until": "2100-01-01T00:00:00Z" });
     let targets: Vec<_> = ids.iter().map(|id| target_with(id, policy.clone())).collect();
     let watch = Watch::of_list(&sandbox, json!({ "targets": targets }));
     // The quiet is due while the instance is paused, however long it took to start.
@@ -171,7 +181,8 @@ fn a_pause_gives_no_burst() {
 
     watch.incident("s0", json!({ "condition": "quiet" }));
     let at = |event: &Value| event["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-    let is_soon = |event: &Value| at(event) > paused_at && at(event).duration_since(woken_at).as_secs() < 3;
+    let is_soon =
+        |event: &Value| at(event) > paused_at && at(event).duration_since(woken_at).as_secs() < 3;
     let soon: Vec<_> = watch.events().into_iter().filter(is_soon).collect();
     assert!(soon.iter().all(|event| event["target_id"] == "s7"), "{soon:#?}");
     watch.target(json!({ "id": "s7", "status": "waiting_input" }));
@@ -183,12 +194,14 @@ fn a_process_is_active_through_its_children_and_its_files() {
     let mut shell = sandbox.command("sh").spawn();
     let log = sandbox.path("logs/build.log");
     let process = heeler_process::identify(shell.pid()).unwrap();
-    let as_birddog = heeler_process::started_at(process).unwrap().strftime("%a %b %e %T %Y").to_string();
+    let as_birddog =
+        heeler_process::started_at(process).unwrap().strftime("%a %b %e %T %Y").to_string();
     let process_target = |id: &str, start: &str| {
         json!({ "id": id, "provider": "process", "attachment": { "pid": shell.pid(), "proc_start": start },
             "observations": { "logs": [log] }, "policy": { "quiet_after_seconds": 0.3 } })
     };
-    let targets = [process_target("job", &as_birddog), process_target("reused", "Mon Sep 21 15:53:11 2020")];
+    let targets =
+        [process_target("job", &as_birddog), process_target("reused", "Mon Sep 21 15:53:11 2020")];
     let watch = Watch::of_list(&sandbox, json!({ "targets": targets }));
     watch.incident("reused", json!({ "condition": "exit" }));
     watch.incident("job", json!({ "condition": "quiet" }));

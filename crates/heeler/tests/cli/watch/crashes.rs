@@ -56,16 +56,25 @@ fn a_hundred_kills_lose_nothing_and_repeat_nothing() {
     watch.incident("a", json!({ "delivery": { "outcome": "delivered" } }));
 
     let mut history: Vec<Value> = Vec::new();
-    while let Some(page) = watch.json(&format!("events --limit 10000 --after {}", history.len()))["events"].as_array().filter(|page| !page.is_empty()) {
+    while let Some(page) =
+        watch.json(&format!("events --limit 10000 --after {}", history.len()))["events"]
+            .as_array()
+            .filter(|page| !page.is_empty())
+    {
         history.extend_from_slice(page);
     }
     assert_eq!(history[..announced.len()], announced);
     let (mut open, mut opened) = (BTreeMap::new(), BTreeSet::new());
     for (event, cursor) in history.iter().zip(1..) {
         assert_eq!(event["cursor"], cursor);
-        let (key, id) = (format!("{}{}", event["target_id"], event["condition"]), event["incident_id"].as_i64());
+        let (key, id) = (
+            format!("{}{}", event["target_id"], event["condition"]),
+            event["incident_id"].as_i64(),
+        );
         match event["type"].as_str().unwrap() {
-            "incident_opened" => assert!(open.insert(key, id).is_none() && opened.insert(id), "{event}"),
+            "incident_opened" => {
+                assert!(open.insert(key, id).is_none() && opened.insert(id), "{event}")
+            }
             "incident_resolved" => assert_eq!(open.remove(&key), Some(id), "{event}"),
             _ => {}
         }
@@ -74,7 +83,12 @@ fn a_hundred_kills_lose_nothing_and_repeat_nothing() {
     let distinct: BTreeSet<_> = sent.iter().copied().collect();
     assert_eq!(sent.len(), distinct.len(), "an alert was sent twice");
     assert!(distinct.is_subset(&opened), "an alert was sent and its incident was not stored");
-    assert!(distinct.len() >= 10, "the load opened {} incidents, and {} were sent", opened.len(), sent.len());
+    assert!(
+        distinct.len() >= 10,
+        "the load opened {} incidents, and {} were sent",
+        opened.len(),
+        sent.len()
+    );
 }
 
 #[test]
@@ -96,7 +110,10 @@ fn what_happened_while_it_was_down_is_told_and_the_rest_is_not_told_again() {
     watch.incident("dies", delivered);
     watch.incident("told", json!({ "id": before["id"], "notified_at": before["notified_at"] }));
     let titles: Vec<_> = hook.bodies().iter().map(|body| body["title"].clone()).collect();
-    assert_eq!(titles, ["told needs input", "asks needs input", "dies exited in the middle of a turn"]);
+    assert_eq!(
+        titles,
+        ["told needs input", "asks needs input", "dies exited in the middle of a turn"]
+    );
 }
 
 /// A limit on file size fails writes as a full disk does, and needs no privilege.
@@ -109,13 +126,24 @@ fn a_store_that_cannot_grow_is_an_error_and_then_catches_up() {
     let hook = Hook::start(|_| Some(200));
     let [api] = sessions(&sandbox, ["api"]);
     let watch = Watch::start(&sandbox, &hook.flags());
-    let limit = |current| prlimit(Pid::from_raw(watch.pid() as i32), Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    let limit = |current| {
+        prlimit(
+            Pid::from_raw(watch.pid() as i32),
+            Resource::Fsize,
+            Rlimit { current, maximum: None },
+        )
+        .unwrap()
+    };
     limit(Some(0));
     assert!(error(watch.run("watch remove --target api")).1.contains("cannot be written"));
     api.set(WAITING);
     until("status to fail", || watch.run("status").run().stdout.contains("cannot be written"));
     assert!(error(watch.run("events --after 1 --wait 25")).1.contains("cannot be written"));
-    assert_eq!((watch.events().len(), hook.bodies().len()), (1, 0), "what is not stored is not told");
+    assert_eq!(
+        (watch.events().len(), hook.bodies().len()),
+        (1, 0),
+        "what is not stored is not told"
+    );
 
     limit(None);
     until("the alert", || hook.bodies().len() == 1);
@@ -128,7 +156,8 @@ fn a_damaged_store_is_named_and_left_as_it_is() {
     let _api = sessions(&sandbox, ["api"]);
     let mut watch = Watch::of_list(&sandbox, json!({ "targets": [target("api")] }));
     watch.json("stop");
-    let (path, old_store) = (store_path(&watch), watch.started["store"].as_str().unwrap().to_owned());
+    let (path, old_store) =
+        (store_path(&watch), watch.started["store"].as_str().unwrap().to_owned());
     let whole = std::fs::read(&path).unwrap();
     let scribbled = [&whole[..4096], &vec![0xff; whole.len() - 4096]].concat();
     for bytes in [&scribbled[..], &whole[..whole.len() / 2], b"not a database", b""] {
@@ -162,5 +191,8 @@ fn an_instance_of_version_1_is_read_and_resumed() {
     assert!(watch.started["cursor"].as_u64().unwrap() >= cursor as u64);
     let incident = watch.incident("api", json!({ "id": 2, "condition": "exit" }));
     assert!(incident["acknowledged_at"].is_string());
-    assert_eq!(watch.json("ack --incident 2 --idempotency-key first")["acknowledged_at"], incident["acknowledged_at"]);
+    assert_eq!(
+        watch.json("ack --incident 2 --idempotency-key first")["acknowledged_at"],
+        incident["acknowledged_at"]
+    );
 }

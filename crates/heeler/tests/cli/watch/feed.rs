@@ -17,13 +17,23 @@ fn pages_join_up_and_a_wait_ends_with_the_next_event() {
     assert_eq!(watch.started["cursor"], 2);
     assert_eq!(watch.json("status")["machine"], "ferry:7");
 
-    let page = watch.json(&format!("events --after 0 --limit 1 --wait 99 --store {store} --machine ferry:7"));
+    let page = watch
+        .json(&format!("events --after 0 --limit 1 --wait 99 --store {store} --machine ferry:7"));
     let evidence = json!({ "live": true, "status_known": true, "evidence": "registry", "labels": { "team": "core" } });
     let event = json!({ "cursor": 1, "instance_id": watch.id, "target_id": "api", "type": "observation",
         "source": "claude", "session_id": "api", "generation": 1, "status": "idle", "machine": "ferry:7",
         "input_request_visibility": "not_observed", "evidence": evidence });
-    assert!(fits(&page, &json!({ "events": [event], "cursor": 1, "store": store, "wait_clamped": true })), "{page:#}");
-    assert!(fits(&watch.json("events --after 2 --wait 0.05"), &json!({ "events": [], "cursor": 2, "wait_clamped": null })));
+    assert!(
+        fits(
+            &page,
+            &json!({ "events": [event], "cursor": 1, "store": store, "wait_clamped": true })
+        ),
+        "{page:#}"
+    );
+    assert!(fits(
+        &watch.json("events --after 2 --wait 0.05"),
+        &json!({ "events": [], "cursor": 2, "wait_clamped": null })
+    ));
     assert_eq!(watch.refusal("events --after 2 --store other"), "store_replaced");
     assert_eq!(watch.refusal("events --after 2 --machine other"), "machine_mismatch");
 
@@ -48,15 +58,21 @@ fn a_cursor_that_fell_behind_is_told_so() {
     let sandbox = Sandbox::new();
     let [api] = sessions(&sandbox, ["api"]);
     let retention = json!({ "max_age_seconds": 0.2, "hold_uncollected_seconds": 3600 });
-    let mut watch = Watch::of_list(&sandbox, json!({ "retention": retention, "targets": [target("api")] }));
+    let mut watch =
+        Watch::of_list(&sandbox, json!({ "retention": retention, "targets": [target("api")] }));
     until("retention", || watch.events().is_empty());
     assert_eq!(watch.refusal("events --after 0"), "cursor_stale");
 
     watch.kill();
     drop(api);
     watch.resume();
-    let cursors = || watch.events().iter().map(|event| event["cursor"].as_i64().unwrap()).collect::<Vec<_>>();
-    assert_eq!(cursors(), [2, 3], "cursors go on from an emptied store, and an unseen exit is held");
+    let cursors =
+        || watch.events().iter().map(|event| event["cursor"].as_i64().unwrap()).collect::<Vec<_>>();
+    assert_eq!(
+        cursors(),
+        [2, 3],
+        "cursors go on from an emptied store, and an unseen exit is held"
+    );
     watch.json("ack --incident 1");
     until("the seen exit to be dropped", || cursors().is_empty());
     assert_eq!(watch.json("events --after 3")["cursor"], 3);
@@ -69,7 +85,10 @@ fn a_person_reads_plain_text_with_no_escape_codes() {
     api.record["name"] = "\u{1b}]0;owned\u{7}api".into();
     api.set("waiting:\u{1b}[2Jsign here");
     let started = sandbox.heeler(["start", "--all"]).ok();
-    assert!(started.contains("with 1 target.") && started.contains("heeler stop --instance w-"), "{started}");
+    assert!(
+        started.contains("with 1 target.") && started.contains("heeler stop --instance w-"),
+        "{started}"
+    );
     for (command, expected) in [
         ("status", "api     api   claude   WAITING  #1 input_requested  sign here"),
         ("events", "api  opened #1 input_requested: api needs input: sign here"),

@@ -10,7 +10,12 @@ use super::*;
 
 fn running(sandbox: &Sandbox) -> Vec<bool> {
     let listed = sandbox.heeler(["list", "--json"]).json();
-    listed["instances"].as_array().unwrap().iter().map(|instance| instance["running"] == true).collect()
+    listed["instances"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|instance| instance["running"] == true)
+        .collect()
 }
 
 #[test]
@@ -26,7 +31,8 @@ fn starts_and_resumes_that_race_give_one_instance() {
     };
     signal(race(&["start", "--all"]), Signal::KILL);
     race(&["resume", "--instance", "all"]);
-    let (code, message) = error(sandbox.heeler(["start", "--all", "--notify", "desktop", "--json"]));
+    let (code, message) =
+        error(sandbox.heeler(["start", "--all", "--notify", "desktop", "--json"]));
     assert!(code == "bad_request" && message.contains("already running"), "{message}");
 }
 
@@ -35,7 +41,8 @@ fn stopping_leaves_the_agents_and_prune_takes_only_what_is_over() {
     let sandbox = Sandbox::new();
     assert_eq!(error(sandbox.heeler(["status", "--json"])).0, "not_running");
     let [api] = sessions(&sandbox, ["api"]);
-    let [stopped, killed, live] = ["a", "b", "c"].map(|name| Watch::start(&sandbox, &["--all", "--name", name]));
+    let [stopped, killed, live] =
+        ["a", "b", "c"].map(|name| Watch::start(&sandbox, &["--all", "--name", name]));
     assert_eq!(error(sandbox.heeler(["status", "--json"])).0, "bad_request", "which one?");
     sandbox.heeler(["stop", "--instance", "a"]).ok();
     assert_eq!(running(&sandbox), [false, true, true]);
@@ -78,7 +85,10 @@ fn it_outlives_its_terminal_and_is_private_under_a_long_path() {
 #[test]
 fn it_follows_its_owner_and_ends_with_it() {
     let sandbox = Sandbox::new();
-    assert_eq!(error(sandbox.heeler(["start", "--all", "--owner", "boss", "--json"])).0, "not_found");
+    assert_eq!(
+        error(sandbox.heeler(["start", "--all", "--owner", "boss", "--json"])).0,
+        "not_found"
+    );
     assert!(running(&sandbox).is_empty(), "a start that is refused leaves nothing");
     let [mut boss] = sessions(&sandbox, ["boss"]);
     let watch = Watch::start(&sandbox, &["--all", "--owner", "boss"]);

@@ -7,7 +7,12 @@ use super::*;
 
 fn ids(watch: &Watch<'_>) -> Vec<String> {
     let status = watch.json("status");
-    status["targets"].as_array().unwrap().iter().map(|target| target["id"].as_str().unwrap().into()).collect()
+    status["targets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|target| target["id"].as_str().unwrap().into())
+        .collect()
 }
 
 #[test]
@@ -16,7 +21,8 @@ fn every_example_starts() {
     sandbox.script(sandbox.root().join("bin/tincan"), "exit 0");
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
     let files = folder.read_dir().unwrap().flatten().map(|entry| entry.path());
-    let lists: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "json")).collect();
+    let lists: Vec<_> =
+        files.filter(|path| path.extension().is_some_and(|it| it == "json")).collect();
     assert!(lists.len() >= 4, "{lists:?}");
     for path in lists {
         let mut list: Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
@@ -44,7 +50,12 @@ fn a_bad_list_is_refused_whole() {
         watch.run("watch add --file targets.json"),
     ] {
         let (code, message) = error(run);
-        assert!(code == "bad_request" && message.contains("target \"db\"") && message.contains("policy.quiet_after"), "{message}");
+        assert!(
+            code == "bad_request"
+                && message.contains("target \"db\"")
+                && message.contains("policy.quiet_after"),
+            "{message}"
+        );
     }
     sandbox.write("targets.json", json!([target("web"), target("api")]).to_string());
     assert_eq!(watch.refusal("watch add --file targets.json"), "bad_request");
@@ -57,7 +68,8 @@ fn changes_and_their_keys_survive_a_crash() {
     let sandbox = Sandbox::new();
     let [api, _web] = sessions(&sandbox, ["api", "web"]);
     let mut watch = Watch::of_list(&sandbox, json!({ "targets": [target("web")] }));
-    sandbox.write("api.json", target_with("api", json!({ "quiet_after_seconds": 0.1 })).to_string());
+    sandbox
+        .write("api.json", target_with("api", json!({ "quiet_after_seconds": 0.1 })).to_string());
     let add = "watch add --file api.json --idempotency-key k";
     let added = watch.json(add);
     assert_eq!(added, json!({ "config_revision": 2, "targets": 2 }));
@@ -90,7 +102,10 @@ fn a_sync_disturbs_only_what_changed() {
     api.set(WAITING);
     let watch = Watch::of_list(&sandbox, json!({ "targets": [target("web"), target("api")] }));
     watch.json("watch update --target api --expect-quiet-for 1h");
-    write_list(&sandbox, json!({ "notification": { "kind": "desktop" }, "targets": [target("db"), target("api")] }));
+    write_list(
+        &sandbox,
+        json!({ "notification": { "kind": "desktop" }, "targets": [target("db"), target("api")] }),
+    );
     let plan = json!({ "added": ["db"], "removed": ["web"], "updated": [], "unchanged": ["api"],
         "not_applied": ["notification: it changes when the instance is resumed"] });
     assert!(fits(&watch.json("watch sync --dry-run"), &plan));
@@ -104,13 +119,15 @@ fn a_sync_disturbs_only_what_changed() {
 #[test]
 fn a_followed_file_is_applied_unless_it_is_bad() {
     let sandbox = Sandbox::new();
-    let mut watch = Watch::of_list(&sandbox, json!({ "follow_file": true, "targets": [target("api")] }));
+    let mut watch =
+        Watch::of_list(&sandbox, json!({ "follow_file": true, "targets": [target("api")] }));
     sandbox.write("list.json", "{ \"schema_version\": 1, ");
     until("the refusal", || watch.json("status")["config_sync"]["last_error"].is_string());
     assert_eq!(ids(&watch), ["api"]);
 
     let list = json!({ "schema_version": 1, "name": "release", "follow_file": true, "targets": [target("web")] });
-    std::fs::rename(sandbox.write("saved.tmp", list.to_string()), sandbox.path("list.json")).unwrap();
+    std::fs::rename(sandbox.write("saved.tmp", list.to_string()), sandbox.path("list.json"))
+        .unwrap();
     until("the new list", || ids(&watch) == ["web"]);
     assert!(watch.json("status")["config_sync"]["last_error"].is_null());
 

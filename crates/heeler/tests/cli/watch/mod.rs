@@ -77,7 +77,11 @@ impl<'a> Watch<'a> {
         until(&format!("a target like {pattern}"), || {
             let status = self.json("status");
             let targets = status["targets"].as_array().unwrap();
-            targets.iter().find(|target| fits(target, &pattern)).cloned().ok_or(format!("{status:#}"))
+            targets
+                .iter()
+                .find(|target| fits(target, &pattern))
+                .cloned()
+                .ok_or(format!("{status:#}"))
         })
     }
 
@@ -141,7 +145,11 @@ impl Hook {
     /// `status` is given the request's number, from 0. With `None` it is never answered.
     fn start(status: fn(usize) -> Option<u16>) -> Self {
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let hook = Self { url: format!("http://{}/secret", server.server_addr()), requests: Arc::default(), server };
+        let hook = Self {
+            url: format!("http://{}/secret", server.server_addr()),
+            requests: Arc::default(),
+            server,
+        };
         let (server, requests) = (Arc::clone(&hook.server), Arc::clone(&hook.requests));
         std::thread::spawn(move || {
             let mut unanswered = Vec::new();

@@ -24,7 +24,8 @@ fn a_webhook_is_retried_until_it_is_taken() {
     let [api] = sessions(&sandbox, ["api"]);
     ask(&api);
     let watch = Watch::start(&sandbox, &hook.flags());
-    let incident = watch.incident("api", json!({ "delivery": { "outcome": "delivered", "attempts": 2 } }));
+    let incident =
+        watch.incident("api", json!({ "delivery": { "outcome": "delivered", "attempts": 2 } }));
     assert!(incident["notified_at"].is_string());
     let ack = format!("heeler ack --instance {} --incident 1", watch.id);
     let text = format!(
@@ -77,7 +78,10 @@ fn a_command_gets_the_alert_as_data() {
         ("file", "my tools/tell", "delivered"),
         ("broken", "echo no pager >&2; exit 3", "failed"),
     ] {
-        let watch = Watch::start(&sandbox, &["--all", "--name", name, "--notify", "command", "--to", command]);
+        let watch = Watch::start(
+            &sandbox,
+            &["--all", "--name", name, "--notify", "command", "--to", command],
+        );
         watch.incident("api", outcome(expected));
     }
     for file in ["by-line", "by-file"] {
@@ -95,7 +99,10 @@ fn a_command_that_hangs_is_ended() {
     let sandbox = Sandbox::new();
     let [api] = sessions(&sandbox, ["api"]);
     api.set(WAITING);
-    let watch = Watch::start(&sandbox, &["--all", "--notify", "command", "--to", "sleep 600 & echo $! > pid; wait"]);
+    let watch = Watch::start(
+        &sandbox,
+        &["--all", "--notify", "command", "--to", "sleep 600 & echo $! > pid; wait"],
+    );
     watch.incident("api", json!({ "delivery": { "outcome": "delivery_unknown", "due_at": null } }));
     assert!(!is_running(sandbox.read("pid").trim().parse().unwrap()));
 }
@@ -106,7 +113,8 @@ fn an_absent_orchestrator_is_a_warning_and_no_recipient() {
     let [api] = sessions(&sandbox, ["api"]);
     api.set(WAITING);
     for kind in ["claude-inbox", "codex", "opencode"] {
-        let watch = Watch::start(&sandbox, &["--all", "--name", kind, "--notify", kind, "--to", "nobody"]);
+        let watch =
+            Watch::start(&sandbox, &["--all", "--name", kind, "--notify", kind, "--to", "nobody"]);
         assert!(watch.started["warnings"][0].as_str().unwrap().contains("no recipient"));
         watch.incident("api", outcome("no_recipient"));
     }
@@ -119,13 +127,19 @@ fn each_answer_of_tincan_has_its_outcome() {
     let [api, boss] = sessions(&sandbox, ["api", "boss"]);
     boss.set(WAITING);
     api.set(WAITING);
-    let start = |name: &str| sandbox.heeler(["start", "--json", "--all", "--name", name, "--notify", "tincan", "--to", "boss"]);
+    let start = |name: &str| {
+        sandbox.heeler([
+            "start", "--json", "--all", "--name", name, "--notify", "tincan", "--to", "boss",
+        ])
+    };
     let (code, message) = error(start("absent"));
     assert!(code == "bad_request" && message.contains("`tincan send --help` failed"), "{message}");
 
     let stand_in = "[ \"$2\" = --help ] && exit 0\nprintf '%s\\0' \"$@\" > \"$CASE.arguments\"\necho \"$ANSWER\"\nexit $CODE";
     sandbox.script(sandbox.root().join("bin/tincan"), stand_in);
-    let answer = |outcome: &str, refusal: Option<&str>| json!({ "outcome": outcome, "refusal": refusal, "message_id": "m" }).to_string();
+    let answer = |outcome: &str, refusal: Option<&str>| {
+        json!({ "outcome": outcome, "refusal": refusal, "message_id": "m" }).to_string()
+    };
     for (name, answer, code, expected) in [
         ("accepted", answer("accepted", None), "0", "delivered"),
         ("duplicate", answer("rejected", Some("duplicate_send")), "1", "delivered"),
@@ -137,14 +151,21 @@ fn each_answer_of_tincan_has_its_outcome() {
         ("garbled", "hello".into(), "0", "delivery_unknown"),
     ] {
         let started = start(name).env("CASE", name).env("ANSWER", answer).env("CODE", code).json();
-        let watch = Watch { sandbox: &sandbox, id: started["instance_id"].as_str().unwrap().into(), started };
+        let watch = Watch {
+            sandbox: &sandbox,
+            id: started["instance_id"].as_str().unwrap().into(),
+            started,
+        };
         let incident = watch.incident("api", outcome(expected));
         watch.incident("boss", json!({ "delivery": { "outcome": "no_recipient", "attempts": 0 } }));
         watch.json("stop");
-        let (id, number, arguments) = (&watch.id, &incident["id"], sandbox.read(format!("{name}.arguments")));
+        let (id, number, arguments) =
+            (&watch.id, &incident["id"], sandbox.read(format!("{name}.arguments")));
         let (head, tail) = arguments.split_once("--message\0[heeler] ").unwrap();
         assert_eq!(head, format!("send\0--to\0boss\0--from\0{id}\0"));
-        let end = format!("\0--idempotency-key\0{id}-{number}\0--reply-via\0heeler ack --instance {id} --incident {number}\0");
+        let end = format!(
+            "\0--idempotency-key\0{id}-{number}\0--reply-via\0heeler ack --instance {id} --incident {number}\0"
+        );
         assert!(tail.contains("\"api\" needs input") && tail.ends_with(&end), "{tail}");
     }
 }
@@ -162,20 +183,34 @@ fn a_real_daemon_shows_the_desktop_notifications() {
 
     // Its own configuration, so that the bus starts no service of the machine's.
     let rules = r#"<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>"#;
-    let config = format!(r#"<busconfig><listen>{bus_address}</listen><policy context="default">{rules}</policy></busconfig>"#);
+    let config = format!(
+        r#"<busconfig><listen>{bus_address}</listen><policy context="default">{rules}</policy></busconfig>"#
+    );
     let config = format!("--config-file={}", sandbox.write("bus.conf", config).display());
-    let mut bus = sandbox.command("dbus-daemon").args([&config, "--nofork", "--print-address"]).spawn();
+    let mut bus =
+        sandbox.command("dbus-daemon").args([&config, "--nofork", "--print-address"]).spawn();
     bus.next_line();
-    let mut screen = sandbox.command("Xvfb").args(["-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix"]).spawn();
+    let mut screen = sandbox
+        .command("Xvfb")
+        .args(["-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix"])
+        .spawn();
     sandbox.set_env("DISPLAY", format!(":{}", screen.next_line()));
-    sandbox.write("~/.config/dunst/dunstrc", "[global]\nmarkup = full\nignore_dbusclose = true\n[urgency_normal]\ntimeout = 0\n");
+    sandbox.write(
+        "~/.config/dunst/dunstrc",
+        "[global]\nmarkup = full\nignore_dbusclose = true\n[urgency_normal]\ntimeout = 0\n",
+    );
     let _daemon = sandbox.command("dunst").spawn();
     until("dunst", || sandbox.command("dunstctl").arg("is-paused").run().code == 0);
     let shown = || {
         sandbox.command("dunstctl").arg("close-all").ok();
         let history = sandbox.command("dunstctl").arg("history").json();
         let text = |entry: &Value, key: &str| entry[key]["data"].as_str().unwrap().to_owned();
-        history["data"][0].as_array().unwrap().iter().map(|it| (text(it, "summary"), text(it, "body"))).collect::<Vec<_>>()
+        history["data"][0]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| (text(it, "summary"), text(it, "body")))
+            .collect::<Vec<_>>()
     };
 
     let crowd = sessions(&sandbox, ["a", "b", "c", "d", "e"]);
