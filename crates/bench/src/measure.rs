@@ -113,7 +113,7 @@ pub(crate) fn at_rest(pid: u32, period: Duration) -> AtRest {
 }
 
 /// The scheduler counts a thread's time in nanoseconds. Children are counted in ticks of 10 ms.
-fn cpu_time(pid: u32) -> Duration {
+pub(crate) fn cpu_time(pid: u32) -> Duration {
     let number = |text: &str| text.parse::<u64>().ok();
     let threads = fs::read_dir(format!("/proc/{pid}/task")).expect("the process is running");
     let own = threads.flatten().filter_map(|thread| {

@@ -18,6 +18,17 @@ pub(crate) fn from_crates(name: &str, version: &str) -> Option<PathBuf> {
     Some(reported(installed)?.join("bin").join(name))
 }
 
+/// The program of the same name as a Debian package, which is unpacked and not installed.
+pub(crate) fn from_debian(name: &str) -> Option<PathBuf> {
+    let unpacked = cache::cached(&format!("debian-{name}"), |folder| {
+        let mut unpack = Command::new("sh");
+        unpack.args(["-c", r#"apt-get download "$0" && dpkg -x ./*.deb ."#, name]);
+        unpack.current_dir(folder);
+        cache::fetch(unpack).map(drop)
+    });
+    Some(reported(unpacked)?.join("usr/bin").join(name))
+}
+
 pub(crate) fn abtop() -> Option<PathBuf> {
     from_crates("abtop", "0.5.5")
 }

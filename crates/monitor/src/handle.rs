@@ -19,7 +19,7 @@ use crate::{Event, Program, Spec, Stderr};
 const QUEUED_EVENTS: usize = 1024;
 
 /// A terminal invites a pager, and Python buffers in the middle of a pipeline.
-const ENVIRONMENT: [(&str, &str); 11] = [
+const ENVIRONMENT: [(&str, &str); 13] = [
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("GH_PAGER", "cat"),
@@ -30,6 +30,9 @@ const ENVIRONMENT: [(&str, &str); 11] = [
     ("PSQL_PAGER", "cat"),
     ("SYSTEMD_PAGER", "cat"),
     ("LESS", "-E -F -R -X -d"),
+    // Functions for bash. A pager that is called by name only copies when it writes to a pipe.
+    ("BASH_FUNC_less%%", r#"() { command less "$@" | cat; }"#),
+    ("BASH_FUNC_more%%", r#"() { command more "$@" | cat; }"#),
     ("PYTHONUNBUFFERED", "1"),
 ];
 

@@ -47,11 +47,15 @@ impl Sieve {
         self.screen.feed(bytes, now, &mut |line| self.rules.judge(line, &mut self.batcher, now));
     }
 
-    /// Does what is due at `now`.
-    pub(crate) fn tick(&mut self, now: Instant) {
+    /// Does what is due at `now`. The clock alone does not show quiet, since heeler may be the one
+    /// that was paused: `is_quiet` says that there was nothing to read.
+    pub(crate) fn tick(&mut self, now: Instant, is_quiet: bool) {
         let is_due = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
-        let checks_unfinished = is_due(self.unfinished_deadline());
-        self.burst_is_over = is_due(self.burst_deadline());
+        let checks_unfinished = is_quiet && is_due(self.unfinished_deadline());
+        self.burst_is_over = is_due(match is_quiet {
+            true => self.burst_deadline(),
+            false => self.batcher.flooded_at().map(|at| at + BURST_LIMIT),
+        });
         let sink = &mut |line: Line<'_>| self.rules.judge(line, &mut self.batcher, now);
         if is_due(self.screen.next_deadline()) {
             self.screen.settle(now, sink);
@@ -141,7 +145,7 @@ mod tests {
                 && sieve.verdict().is_none()
             {
                 now = now.max(due);
-                sieve.tick(now);
+                sieve.tick(now, true);
                 lines.extend(sieve.batcher.take(now).into_iter().flat_map(|batch| batch.lines));
             }
             if sieve.verdict().is_none() {

@@ -59,7 +59,7 @@ impl Task {
         if !still_running {
             command.stop();
         }
-        let mut processes = std::pin::pin!(async {
+        let processes = async {
             // A command that is not read would block, and could neither serve nor clean up.
             while exit.is_none() {
                 tokio::select! {
@@ -69,7 +69,7 @@ impl Task {
                     () = read(&errors, |bytes| log.write(bytes)) => tokio::task::yield_now().await,
                 }
             }
-        });
+        };
         let last_reports = async {
             if let Some((at, batch)) = sieve.batcher.take_last(Instant::now()) {
                 tokio::time::sleep_until(at.into()).await;
@@ -79,7 +79,7 @@ impl Task {
                 let _ = events.send(Event::End(ending.clone())).await;
             }
         };
-        tokio::join!(&mut processes, last_reports);
+        tokio::join!(processes, last_reports);
         if !still_running {
             let _ = events.send(Event::End(ending)).await;
         }
@@ -90,34 +90,37 @@ impl Task {
         let mut unread = VecDeque::new();
         let mut exit = None;
         let mut turn_began = Instant::now();
+        // Lines that were read together arrived together, however long they take to match.
+        let mut read_at = turn_began;
         while self.sieve.verdict().is_none() && !(exit.is_some() && unread.is_empty()) {
-            let interruption = tokio::select! {
+            let wake = tokio::select! {
                 biased;
-                () = self.stopper.stopped() => Some(Reason::Stopped),
-                () = at(deadline) => Some(Reason::Timeout),
-                () = async {}, if !unread.is_empty() => None,
+                () = self.stopper.stopped() => Wake::Interrupted(Reason::Stopped),
+                () = at(deadline) => Wake::Interrupted(Reason::Timeout),
+                () = async {}, if !unread.is_empty() => Wake::Backlog,
                 finished = self.command.finished() => {
                     exit = Some(finished);
                     self.output.drain(|bytes| unread.extend(bytes));
-                    None
+                    Wake::Read
                 }
-                () = read_either(&self.output, &self.errors, &mut unread, &mut self.log) => None,
-                () = at(self.sieve.next_deadline()) => None,
+                () = read_either(&self.output, &self.errors, &mut unread, &mut self.log) => Wake::Read,
+                () = at(self.sieve.next_deadline()) => Wake::Quiet,
             };
-            if interruption.is_some() {
-                self.output.drain(|bytes| unread.extend(bytes));
-                self.feed(&mut unread, LAST_TURN);
-                return (interruption, exit);
+            match wake {
+                Wake::Interrupted(reason) => {
+                    self.output.drain(|bytes| unread.extend(bytes));
+                    self.feed(&mut unread, Instant::now(), LAST_TURN);
+                    return (Some(reason), exit);
+                }
+                Wake::Read => read_at = Instant::now(),
+                Wake::Backlog | Wake::Quiet => {}
             }
-            self.feed(&mut unread, TURN);
+            self.feed(&mut unread, read_at, TURN);
             let now = Instant::now();
-            self.sieve.tick(now);
-            if let Some(batch) = self.sieve.batcher.take(now)
-                && let Err(refused) = self.events.try_send(Event::Batch(batch))
-                && let Event::Batch(batch) = refused.into_inner()
-            {
-                self.sieve.batcher.count_as_dropped(&batch);
+            if unread.is_empty() {
+                self.sieve.tick(now, wake == Wake::Quiet);
             }
+            self.deliver(now);
             if now - turn_began >= TURN {
                 tokio::task::yield_now().await;
                 turn_began = Instant::now();
@@ -127,20 +130,39 @@ impl Task {
     }
 
     /// Goes line by line, because a pattern may be slow on each.
-    fn feed(&mut self, unread: &mut VecDeque<u8>, budget: Duration) {
+    fn feed(&mut self, unread: &mut VecDeque<u8>, read_at: Instant, budget: Duration) {
         let began = Instant::now();
         let mut used = 0;
         let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
         for piece in unread.make_contiguous().split_inclusive(is_line_end) {
-            let now = Instant::now();
-            if used > 0 && now - began >= budget {
+            self.sieve.feed(piece, read_at);
+            used += piece.len();
+            if began.elapsed() >= budget {
                 break;
             }
-            self.sieve.feed(piece, now);
-            used += piece.len();
         }
         unread.drain(..used);
     }
+
+    /// Never waits for the reader, who must not delay a timeout.
+    fn deliver(&mut self, now: Instant) {
+        if let Some(batch) = self.sieve.batcher.take(now)
+            && let Err(refused) = self.events.try_send(Event::Batch(batch))
+            && let Event::Batch(batch) = refused.into_inner()
+        {
+            self.sieve.batcher.count_as_dropped(&batch);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wake {
+    Interrupted(Reason),
+    /// Output that was read earlier is still to be matched.
+    Backlog,
+    Read,
+    /// A deadline came, and there was nothing to read.
+    Quiet,
 }
 
 /// Neither stream has priority, so endless output cannot starve stderr, nor the reverse.

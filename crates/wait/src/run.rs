@@ -45,12 +45,14 @@ impl Wait {
         let Request { targets, interval, any, gone, .. } = self.request;
         let started = Instant::now();
         let deadline = started + self.request.timeout;
+        let shortest = schedule::shortest_pause(targets.len());
         let mut tasks = JoinSet::new();
         let mut standings = Vec::new();
         for probe in &self.probes {
             let (standing, reader) = watch::channel(Standing::new(probe));
             let probe = Arc::clone(probe);
-            tasks.spawn(Prober { probe, standing, interval, gone, started, deadline }.run());
+            let prober = Prober { probe, standing, interval, shortest, gone, started, deadline };
+            tasks.spawn(prober.run());
             standings.push(reader);
         }
         let reports = |reason: Option<&'static str>| -> Vec<Report> {
@@ -124,6 +126,7 @@ struct Prober {
     probe: Arc<Probe>,
     standing: watch::Sender<Standing>,
     interval: Option<Duration>,
+    shortest: Duration,
     gone: bool,
     started: Instant,
     deadline: Instant,
@@ -147,8 +150,8 @@ impl Prober {
             if verdict == wanted {
                 return;
             }
-            let scheduled = || schedule::pause(cost, now - self.started, self.deadline - now);
-            sleep(self.interval.unwrap_or_else(scheduled)).await;
+            let scheduled = schedule::pause(cost, now - self.started, self.deadline - now);
+            sleep(self.interval.unwrap_or(scheduled.max(self.shortest))).await;
         }
     }
 

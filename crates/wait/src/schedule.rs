@@ -7,6 +7,11 @@ const LONGEST: Duration = Duration::from_secs(2);
 /// The last probe starts this long before the deadline, so that it can finish.
 const LAST_CALL: Duration = Duration::from_millis(200);
 
+/// All the targets of one wait together stay under 4,000 probes a second.
+pub(crate) fn shortest_pause(targets: usize) -> Duration {
+    Duration::from_micros(250 * targets as u64)
+}
+
 /// What a probe costs anybody else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cost {

@@ -2,6 +2,8 @@
 
 mod discover;
 mod hook;
+mod monitor;
+mod wait;
 mod wake;
 
 use crate::Bench;
@@ -19,6 +21,8 @@ pub(crate) struct Suite {
 pub(crate) const SUITES: &[Suite] = &[
     // One to a line.
     discover::SUITE,
+    wait::SUITE,
+    monitor::SUITE,
     wake::SUITE,
     hook::SUITE,
 ];

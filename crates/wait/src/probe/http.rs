@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use url::Url;
 
-use super::{Attempt, Verdict, failure, socket};
+use super::{Attempt, Verdict, detached, failure, socket};
 use crate::report::{PREVIEW_BYTES, preview};
 use crate::target::Endpoint;
 use crate::{Expect, Last, Refusal, Request, json_match};
@@ -174,12 +174,21 @@ impl HttpProbe {
             let _ = timeout(patience, reading).await;
             return Attempt::new(status_fits, seen(&body, None));
         }
-        let mismatch = match reading.await {
+        let ending = reading.await;
+        let last = seen(&body, None);
+        let mismatch = match ending {
             Err(error) => Some(format!("the body broke off: {}", root_cause(&error))),
             Ok(()) if body.len() > limit => Some("the body is over the limit of 16 MiB".into()),
-            Ok(()) => json_match::mismatch(&body, paths),
+            Ok(()) => {
+                // Parsing a large body here could overrun the deadline.
+                let paths = paths.clone();
+                match detached(move || Ok(json_match::mismatch(&body, &paths))).await {
+                    Ok(mismatch) => mismatch,
+                    Err(error) => return Attempt::unknown(failure(error)),
+                }
+            }
         };
-        Attempt::new(mismatch.is_none(), seen(&body, mismatch))
+        Attempt::new(mismatch.is_none(), Last { mismatch, ..last })
     }
 }
 

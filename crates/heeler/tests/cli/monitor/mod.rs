@@ -90,6 +90,14 @@ fn no_pager_and_no_prompt_waits_for_a_key() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "Apple's bash imports functions by other names")]
+fn a_pager_that_is_called_by_name_only_copies() {
+    let sandbox = Sandbox::new();
+    let paged = monitor(&sandbox, &["--filter", "^5000$"], "seq 5000 | more");
+    assert_eq!(to_the_end(paged, 0).0, ["5000"]);
+}
+
+#[test]
 fn a_screen_that_is_redrawn_is_no_flood() {
     let sandbox = Sandbox::new();
     let frame = |step| format!("\x1b[H\x1b[2JRun 7\n  build\n  step {step}\n");
