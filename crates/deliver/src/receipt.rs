@@ -44,6 +44,10 @@ impl Receipt {
         Self { state, started: Instant::now() }
     }
 
+    pub(crate) fn closed(attempt: Attempt) -> Self {
+        Self { state: State::Closed(attempt), started: Instant::now() }
+    }
+
     /// `None` while a busy host has yet to take the message. `Held` can change too; every other
     /// outcome is final.
     pub fn check(&mut self) -> Option<Attempt> {

@@ -11,12 +11,17 @@ use crate::opencode::{Mailbox, Plugin};
 use crate::{Attempt, Message, Outcome, Receipt, claude, codex};
 
 #[derive(Clone)]
-pub struct Recipient(Route);
+pub struct Recipient {
+    route: Route,
+    refusal: Option<Arc<Refusal>>,
+}
+
+type Refusal = dyn Fn() -> Option<String> + Send + Sync;
 
 #[derive(Clone)]
 enum Route {
     Claude(claude::Inbox),
-    Codex(codex::Thread),
+    Codex(Box<codex::Thread>),
     Mailbox(Mailbox),
     Plugin(Arc<Plugin>, String),
 }
@@ -33,9 +38,9 @@ impl Recipient {
         let missing = || {
             Attempt::new(Outcome::NoRecipient, format!("no live session has the id {session_id}"))
         };
+        let sources = Sources::new(dirs, settings);
         let live = || {
-            let options = Options { all: false, exact: false };
-            let snapshot = heeler_observe::discover(&Sources::new(dirs, settings), options);
+            let snapshot = heeler_observe::discover(&sources, Options::default());
             let is_it = |row: &Session| row.provider == provider && row.session_id == session_id;
             snapshot.sessions.into_iter().find(is_it).ok_or_else(missing)
         };
@@ -52,13 +57,13 @@ impl Recipient {
                 let lock = format!("thread-writer-locks/{session_id}.lock");
                 let home = settings.profiles.codex.iter().find(|home| home.join(&lock).exists());
                 let home: PathBuf = home.unwrap_or(&dirs.codex).clone();
-                Ok(Self(Route::Codex(codex::Thread::new(home, &session)?)))
+                Ok(Self::by(Route::Codex(Box::new(codex::Thread::new(home, &session, sources)?))))
             }
             Provider::Opencode => {
                 let folder = SessionFolder::new(dirs, provider, session_id).ok_or_else(missing)?;
                 let mailbox = Mailbox::new(folder);
                 mailbox.collector()?;
-                Ok(Self(Route::Mailbox(mailbox)))
+                Ok(Self::by(Route::Mailbox(mailbox)))
             }
             Provider::Process => Err(missing()),
         }
@@ -68,16 +73,28 @@ impl Recipient {
     pub fn claude(config: &Path, pid: u32, session_id: &str) -> Result<Self, Attempt> {
         let inbox = claude::Inbox { config: config.into(), pid, session_id: session_id.into() };
         inbox.record()?;
-        Ok(Self(Route::Claude(inbox)))
+        Ok(Self::by(Route::Claude(inbox)))
     }
 
     /// A session of the opencode whose plugin started this process.
     pub fn opencode(plugin: &Arc<Plugin>, session_id: &str) -> Self {
-        Self(Route::Plugin(Arc::clone(plugin), session_id.into()))
+        Self::by(Route::Plugin(Arc::clone(plugin), session_id.into()))
+    }
+
+    fn by(route: Route) -> Self {
+        Self { route, refusal: None }
+    }
+
+    /// Fails a message at once while `refusal` gives a cause for which the host would drop it.
+    pub fn unless(self, refusal: impl Fn() -> Option<String> + Send + Sync + 'static) -> Self {
+        Self { refusal: Some(Arc::new(refusal)), ..self }
     }
 
     pub fn send(&self, message: &Message) -> Receipt {
-        match &self.0 {
+        if let Some(cause) = self.refusal.as_ref().and_then(|refusal| refusal()) {
+            return Receipt::closed(Attempt::new(Outcome::Failed, cause));
+        }
+        match &self.route {
             Route::Claude(inbox) => Receipt::new(inbox.send(message)),
             Route::Codex(thread) => thread.send(message),
             Route::Mailbox(mailbox) => Receipt::new(mailbox.post(message)),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use heeler_model::Session;
 use heeler_observe::{Follower, Options, Sources};
 use heeler_state::{Dirs, Settings};
-use heeler_watch::{Alert, Attention, Change, Condition, Policy};
+use heeler_watch::{Alert, Attention, Change, Condition, Instance, Policy};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 
@@ -110,8 +110,10 @@ fn policy(on: &[String]) -> Result<Policy, String> {
     Ok(Policy::on(conditions))
 }
 
-fn follow_instance(_: &Dirs, name: &str) -> Result<Feed, String> {
-    Err(format!("No watch instance is named {name:?}."))
+fn follow_instance(dirs: &Dirs, name: &str) -> Result<Feed, String> {
+    let found = Instance::find(dirs, Some(name)).and_then(|instance| instance.follow_alerts());
+    let mut feed = found.map_err(|error| error.to_string())?;
+    Ok(Box::new(move || feed.next(LONGEST_REST).map_err(|error| error.to_string())))
 }
 
 fn follow_sessions(

@@ -24,8 +24,6 @@ pub struct Caller {
 pub enum Role {
     Root,
     Subagent,
-    /// A sub-agent with a server process of its own, which ends when the sub-agent is closed.
-    SeparateSubagent,
     /// The host does not say, and the session has had sub-agents.
     Either,
 }
@@ -40,10 +38,6 @@ impl Role {
             }
             Self::Subagent => {
                 "You are a sub-agent, so your parent will be the one woken. Give it this id."
-            }
-            Self::SeparateSubagent => {
-                "You are a sub-agent, so your parent will be the one woken, and only until you \
-                 are closed. For longer, have your parent start this itself."
             }
             Self::Either => {
                 "The main conversation will be woken by a message. Do not sleep or poll: go on \

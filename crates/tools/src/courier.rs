@@ -32,7 +32,8 @@ pub(crate) struct Courier {
 impl Courier {
     /// Takes back the messages that the host does not have yet, to be merged or handed over.
     pub(crate) fn withdraw(&mut self) {
-        for parcel in self.in_flight.extract_if(.., |parcel| parcel.receipt.can_withdraw()) {
+        // Only from the end, or text that is sent again would come after a later message.
+        while let Some(parcel) = self.in_flight.pop_if(|parcel| parcel.receipt.can_withdraw()) {
             self.outbox.relocate(Place::Sent(parcel.number), Place::Waiting);
         }
     }

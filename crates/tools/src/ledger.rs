@@ -141,6 +141,7 @@ impl Ledger {
 
     fn row(&self, job: &Job) -> String {
         let state = match job.ending.as_deref().and_then(|ending| ending.lines().next()) {
+            None if !job.is_running() => "ended".into(),
             None => format!("running for {} s", job.started.elapsed().as_secs()),
             Some(ending) if job.is_running() => format!("still running, with no reports: {ending}"),
             Some(ending) => format!("ended: {ending}"),

@@ -102,7 +102,7 @@ enum Codes {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct MonitorArgs {
-    /// The shell command. Its input is empty.
+    /// The shell command. It starts in the session's folder, and its input is empty.
     pub(crate) command: String,
     /// A few words on what is watched. They head each message.
     pub(crate) description: Option<String>,

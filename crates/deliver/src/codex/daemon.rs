@@ -19,6 +19,8 @@ use crate::{Attempt, Message, Outcome};
 
 /// The rollout shows most changes. The daemon is asked this often about the rest.
 const ASK_EVERY: Duration = Duration::from_secs(1);
+/// And this often when the rollout shows a chance that the daemon has just denied.
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 const MAX_SENDS: u32 = 3;
 /// The daemon itself said no, so it did nothing.
 const REFUSED: ErrorKind = ErrorKind::InvalidInput;
@@ -84,7 +86,9 @@ impl Wake {
             rollout.turn != Turn::Running || rollout.is_in_tool() || news.tool_just_ended
         };
         let may_send = self.sent.is_none() && self.rollout.as_ref().is_none_or(is_chance);
-        if !may_send && self.asked_at.is_some_and(|at| at.elapsed() < ASK_EVERY) {
+        let pause = if may_send { ASK_AGAIN_AFTER } else { ASK_EVERY };
+        let is_fleeting = may_send && news.tool_just_ended;
+        if !is_fleeting && self.asked_at.is_some_and(|at| at.elapsed() < pause) {
             return Ok(());
         }
         self.asked_at = Some(Instant::now());

@@ -10,6 +10,7 @@ mod terminal;
 use std::path::PathBuf;
 
 use heeler_model::{ProcessId, Session};
+use heeler_observe::Sources;
 
 use self::terminal::Attachment;
 use crate::{Attempt, Message, Outcome, Receipt};
@@ -26,17 +27,17 @@ pub(crate) struct Thread {
 #[derive(Clone, Debug)]
 enum Host {
     Daemon(Attachment),
-    Embedded(ProcessId),
+    Embedded(ProcessId, Sources),
 }
 
 impl Thread {
-    pub(crate) fn new(home: PathBuf, session: &Session) -> Result<Self, Attempt> {
+    pub(crate) fn new(home: PathBuf, session: &Session, sources: Sources) -> Result<Self, Attempt> {
         let host = match session.process() {
-            Some(process) if !session.shared_process => Host::Embedded(process),
+            Some(process) if !session.shared_process => Host::Embedded(process, sources),
             _ => Host::Daemon(Attachment::of(&home, session)),
         };
         // It takes a queued message as it exits, and never shows it to the model.
-        if session.headless && matches!(host, Host::Embedded(_)) {
+        if session.headless && matches!(host, Host::Embedded(..)) {
             return Err(Attempt::new(Outcome::NoRecipient, "`codex exec` ends with its turn"));
         }
         Ok(Self { home, id: session.session_id.clone(), rollout: session.transcript.clone(), host })
@@ -45,7 +46,7 @@ impl Thread {
     pub(crate) fn send(&self, message: &Message) -> Receipt {
         match &self.host {
             Host::Daemon(attachment) => Receipt::new(Ok(daemon::errand(self, attachment, message))),
-            Host::Embedded(process) => Receipt::new(queue::errand(self, *process, message)),
+            Host::Embedded(process, sources) => Receipt::new(queue::errand(self, *process, sources, message)),
         }
     }
 }

@@ -9,9 +9,11 @@ use std::time::{Duration, Instant};
 
 use heeler_model::ProcessId;
 use heeler_model::text::clean_line;
+use heeler_observe::{Options, Sources};
 
 use super::Thread;
 use super::rollout::{Rollout, Turn};
+use super::terminal::MOVED_ON;
 use crate::receipt::Errand;
 use crate::{Attempt, Message, Outcome};
 
@@ -20,17 +22,20 @@ const SILENCE: Duration = Duration::from_secs(45);
 pub(super) fn errand(
     thread: &Thread,
     host: ProcessId,
+    sources: &Sources,
     message: &Message,
 ) -> Result<impl Errand + use<>, Attempt> {
     let detail = "an embedded Codex thread takes no message before its first prompt";
     let path = thread.rollout.clone().ok_or_else(|| Attempt::new(Outcome::Failed, detail))?;
     let rollout = Rollout::open(path, message);
-    Ok(Wake { thread: thread.clone(), host, message: message.clone(), rollout, explained_at: None })
+    let (thread, sources, message) = (thread.clone(), sources.clone(), message.clone());
+    Ok(Wake { thread, host, sources, message, rollout, explained_at: None })
 }
 
 struct Wake {
     thread: Thread,
     host: ProcessId,
+    sources: Sources,
     message: Message,
     rollout: Rollout,
     /// Once it is queued: when there was last a reason for it to wait.
@@ -50,6 +55,7 @@ impl Errand for Wake {
             (_, None) if !is_alive => (Outcome::NoRecipient, "the session has ended"),
             (_, Some(_)) if !is_alive => (Outcome::Unknown, "the session ended with it queued"),
             (Turn::Aborted, _) => (Outcome::Held, "after Esc, Codex pauses its queue for a turn"),
+            (Turn::Completed, None) if self.is_left_behind() => (Outcome::NoRecipient, MOVED_ON),
             (Turn::Completed, None) => return self.enqueue().err(),
             (Turn::Completed, Some(at)) if at.elapsed() > SILENCE => {
                 (Outcome::Unknown, "Codex queued it and ran no turn")
@@ -65,6 +71,12 @@ impl Errand for Wake {
 }
 
 impl Wake {
+    /// After `/new` the old thread stays loaded for a minute. Thread ids ascend with time.
+    fn is_left_behind(&self) -> bool {
+        let sessions = heeler_observe::discover(&self.sources, Options::default()).sessions;
+        sessions.iter().any(|row| row.process() == Some(self.host) && row.session_id > self.thread.id)
+    }
+
     fn enqueue(&mut self) -> Result<(), Attempt> {
         let failed = |cause: &str| {
             Attempt::new(Outcome::Failed, format!("`codex queue`: {}", clean_line(cause, 300)))

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 /// A thread that stays loaded this long while idle has a client, whatever else suggests.
 const UNLOADED_WITHIN_SECONDS: i64 = 70;
 const QUIT: &str = "its terminal has quit";
+pub(super) const MOVED_ON: &str = "its terminal has moved on to another conversation";
 
 #[derive(Clone, Debug)]
 pub(super) struct Attachment {
@@ -69,7 +70,7 @@ impl Attachment {
             });
         // With another terminal in the folder, the new thread may be that one's.
         (has_successor && self.terminals.len() == 1 && others().next().is_none())
-            .then_some("its terminal has moved on to another conversation")
+            .then_some(MOVED_ON)
     }
 }
 

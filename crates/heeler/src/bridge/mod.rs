@@ -4,6 +4,7 @@
 //! the messages that other heeler processes leave for this opencode's sessions.
 
 mod hooks;
+mod in_front;
 mod mail;
 mod protocol;
 
@@ -22,14 +23,24 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::task::AbortHandle;
 
 use self::hooks::Hooks;
+use self::in_front::InFront;
 use self::mail::Mail;
 use self::protocol::{Call, Incoming, Origin};
 use crate::error::Result;
 
+const OFF_SCREEN: &str = "heeler woke another of your sessions. /sessions lists them.";
+
 /// Serves until the plugin closes its side. The monitors' supervisors end with this process.
 pub(crate) async fn serve(dirs: Dirs, guard: bool) -> Result<()> {
-    let plugin = Plugin::new(|prompt| protocol::write(&json!({ "prompt": prompt })));
     heeler_guard::keep_time(&dirs);
+    let in_front = Arc::new(InFront::default());
+    let plugin = Plugin::new({
+        let in_front = Arc::clone(&in_front);
+        move |prompt| {
+            let toast = in_front.is_other_than(&prompt.session_id).then_some(OFF_SCREEN);
+            protocol::write(&json!({ "prompt": prompt, "toast": toast }));
+        }
+    });
     let toolbox = Arc::new(Toolbox::new(dirs.clone()));
     let hooks = Hooks::start(guard, Mail::start(&dirs, &plugin)?, &plugin)?;
     let mut calls: HashMap<u64, AbortHandle> = HashMap::new();
@@ -41,6 +52,7 @@ pub(crate) async fn serve(dirs: Dirs, guard: bool) -> Result<()> {
             Ok(Incoming::Hook { id, payload }) => {
                 let event = &payload["input"]["event"];
                 plugin.observe(event);
+                in_front.observe(&payload);
                 if event["type"] == "session.deleted" {
                     toolbox.close(event["properties"]["sessionID"].as_str().unwrap_or_default());
                 }
@@ -90,8 +102,7 @@ fn caller(origin: Origin, plugin: &Arc<Plugin>) -> Caller {
     }
 }
 
-/// JavaScript can write what JSON readers reject, such as half a surrogate pair. The plugin
-/// must still get an answer.
+/// A request that cannot be read, such as one nested too deeply, must still get an answer.
 fn refuse(line: &[u8], error: &serde_json::Error) {
     #[derive(serde::Deserialize)]
     struct Numbered {

@@ -60,6 +60,7 @@ impl Claude {
         Caller {
             session: Some((Provider::Claude, record.session_id.clone())),
             role: if subagents.exists() { Role::Either } else { Role::Root },
+            cwd: record.cwd.clone().map_or(stranger.cwd, PathBuf::from),
             route: Arc::new(move || host.recipient(&record)),
             ..stranger
         }
@@ -89,10 +90,15 @@ impl Host {
         if record.messaging_socket_path.is_none() {
             return Err("this Claude Code has no inbox".into());
         }
-        if self.settings().refuses_messages() {
-            return Err("the user has set Claude Code's `crossSessionInbound` to `refuse`".into());
-        }
-        Recipient::claude(&self.config, record.pid, &record.session_id).map_err(|why| why.detail)
+        self.refusal().map_or(Ok(()), Err)?;
+        let host = self.clone();
+        let recipient = Recipient::claude(&self.config, record.pid, &record.session_id);
+        Ok(recipient.map_err(|why| why.detail)?.unless(move || host.refusal()))
+    }
+
+    fn refusal(&self) -> Option<String> {
+        let cause = "the user has set Claude Code's `crossSessionInbound` to `refuse`";
+        self.settings().refuses_messages().then(|| cause.into())
     }
 
     fn close_when_cleared(&self, toolbox: Arc<Toolbox>) -> Option<RecommendedWatcher> {

@@ -1,4 +1,6 @@
 //! The Codex thread behind a call. Only the call's `_meta` names it.
+//!
+//! Codex shares one server among the threads in a folder, and keeps it running when one of them closes.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,7 +8,8 @@ use std::time::Duration;
 use heeler_deliver::Recipient;
 use heeler_model::Provider;
 use heeler_state::{Dirs, Settings};
-use heeler_tools::{Caller, Role};
+use heeler_tools::{Caller, Role, Toolbox};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use rmcp::model::RequestMetaObject;
 
 const DEFAULT_TOOL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -20,7 +23,7 @@ pub(super) fn caller(dirs: &Dirs, meta: &RequestMetaObject) -> Option<Caller> {
     let dirs = dirs.clone();
     Some(Caller {
         session: Some((Provider::Codex, root.clone())),
-        role: if root == thread { Role::Root } else { Role::SeparateSubagent },
+        role: if root == thread { Role::Root } else { Role::Subagent },
         route: Arc::new(move || {
             Recipient::find(&dirs, &Settings::default(), Provider::Codex, &root)
                 .map_err(|why| why.detail)
@@ -29,6 +32,19 @@ pub(super) fn caller(dirs: &Dirs, meta: &RequestMetaObject) -> Option<Caller> {
         limit,
         ..super::stranger()
     })
+}
+
+/// Ends a thread's jobs when Codex closes it, which removes its writer lock.
+pub(super) fn close_with_threads(dirs: &Dirs, toolbox: Arc<Toolbox>) -> Option<RecommendedWatcher> {
+    let on_change = move |event: notify::Result<notify::Event>| {
+        let removals = event.into_iter().filter(|event| event.kind.is_remove());
+        for lock in removals.flat_map(|event| event.paths) {
+            toolbox.close(&lock.file_stem().unwrap_or_default().to_string_lossy());
+        }
+    };
+    let mut watcher = notify::recommended_watcher(on_change).ok()?;
+    watcher.watch(&dirs.codex.join("thread-writer-locks"), RecursiveMode::NonRecursive).ok()?;
+    Some(watcher)
 }
 
 fn tool_timeout(dirs: &Dirs) -> Option<Duration> {

@@ -1,4 +1,4 @@
-//! `heeler mcp`: the tools, for Claude Code and Codex. One process serves one agent.
+//! `heeler mcp`: the tools, for Claude Code and Codex. Each host starts it as its own child.
 
 mod claude;
 mod codex;
@@ -25,7 +25,7 @@ use crate::error::{Error, Result};
 pub(crate) async fn serve(dirs: Dirs) -> Result<()> {
     heeler_guard::keep_time(&dirs);
     let toolbox = Arc::new(Toolbox::new(dirs.clone()));
-    let server = Server { dirs, toolbox, claude: OnceLock::new() };
+    let server = Server { dirs, toolbox, claude: OnceLock::new(), codex_locks: OnceLock::new() };
     match server.serve(rmcp::transport::io::stdio_pipes()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -38,6 +38,7 @@ struct Server {
     dirs: Dirs,
     toolbox: Arc<Toolbox>,
     claude: OnceLock<Claude>,
+    codex_locks: OnceLock<Option<notify::RecommendedWatcher>>,
 }
 
 impl ServerHandler for Server {
@@ -76,9 +77,14 @@ impl Server {
     ) -> Result<Reply, String> {
         let is_claude = context.client_info().is_some_and(|client| client.name == "claude-code");
         let claude = || self.claude.get_or_init(|| Claude::find(&self.dirs, &self.toolbox));
-        let caller = match is_claude {
-            true => claude().caller(),
-            false => codex::caller(&self.dirs, &context.meta).unwrap_or_else(stranger),
+        let caller = if is_claude {
+            claude().caller()
+        } else if let Some(caller) = codex::caller(&self.dirs, &context.meta) {
+            let toolbox = Arc::clone(&self.toolbox);
+            self.codex_locks.get_or_init(|| codex::close_with_threads(&self.dirs, toolbox));
+            caller
+        } else {
+            stranger()
         };
         let arguments = params.arguments.map_or(Value::Null, Value::Object);
         let request = Request::parse(&params.name, arguments, &caller.cwd).and_then(|request| {

@@ -1,6 +1,8 @@
 // heeler's opencode plugin. It keeps one child, `heeler opencode-bridge`, and forwards tool calls
 // and events to it as lines of JSON. All the logic is there, and opencode goes on if it hangs.
 
+/// <reference lib="es2024.string" />
+
 import { type ChildProcess, spawn } from "node:child_process"
 import { createInterface } from "node:readline"
 import { isMainThread } from "node:worker_threads"
@@ -12,7 +14,7 @@ const INSTALLED: Options = {}
 
 const PROTOCOL = 1
 const START_MS = 10_000
-const HOOK_MS = 3_000
+const HOOK_MS = 5_000
 const MAX_BACKLOG_BYTES = 16 << 20
 const EVENTS =
   /^(session\.(created|updated|deleted|status|error)|permission\..*|question\..*|message(\.part)?\.updated)$/
@@ -77,14 +79,17 @@ class Bridge {
   send(message: Fields): void {
     const input = this.child.stdin
     if (this.isGone || !input || input.writableLength > MAX_BACKLOG_BYTES) return
-    input.write(`${JSON.stringify(message)}\n`)
+    // Text that was cut inside a character is not valid JSON to the child.
+    const repair = (_: string, it: unknown): unknown =>
+      typeof it === "string" ? it.toWellFormed() : it
+    input.write(`${JSON.stringify(message, repair)}\n`)
   }
 
   /** After one request has timed out, the next ones fail at once until the child speaks again. */
-  request<T>(message: Fields, limit: number | AbortSignal): Promise<T> {
+  async request<T>(message: Fields, limit: number | AbortSignal): Promise<T> {
     const id = ++this.lastId
     this.send({ ...message, id })
-    if (this.isGone || this.isHung) return Promise.reject(new Error("heeler does not answer"))
+    if (this.isGone || this.isHung) throw new Error("heeler does not answer")
     return this.answer(id, limit)
   }
 
@@ -116,15 +121,19 @@ class Bridge {
   }
 }
 
-/** The installed file and the npm package may both be loaded. The first serves a directory. */
-const shared = globalThis as { heelerDirectories?: Set<string> }
-shared.heelerDirectories ??= new Set()
-const served = shared.heelerDirectories
+/** The installed file and the npm package may both be loaded. The first serves, for them both. */
+const shared = globalThis as { heelerPlugin?: { served: Set<string>; installed: Options } }
+shared.heelerPlugin ??= { served: new Set(), installed: {} }
+const { served, installed } = shared.heelerPlugin
+Object.assign(installed, INSTALLED)
 
-async function server(input: { client: Client; directory: string }, given?: Options): Promise<Fields> {
+async function server(
+  input: { client: Client; directory: string },
+  given?: Options,
+): Promise<Fields> {
   const { client, directory } = input
   if (served.has(directory)) return {}
-  const options = { ...INSTALLED, ...given }
+  const options = { ...installed, ...given }
   const toast = (message: string): void =>
     void client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {})
   const getSession = async (id: string): Promise<Session | undefined> =>
@@ -146,7 +155,9 @@ async function server(input: { client: Client; directory: string }, given?: Opti
   function onMessage({ prompt, toast: text }: Incoming): void {
     if (text) toast(text)
     if (!prompt) return
-    wake(prompt).catch((error) => bridge.send({ type: "refused", id: prompt.id, cause: `${error}` }))
+    wake(prompt).catch((error) =>
+      bridge.send({ type: "refused", id: prompt.id, cause: `${error}` }),
+    )
   }
 
   async function greet(child: Bridge): Promise<Tool[]> {
@@ -198,9 +209,15 @@ async function server(input: { client: Client; directory: string }, given?: Opti
   }
 
   /** Throws the guard's refusal, and returns what the model should be told. */
-  async function consult(hook: string, input: { sessionID: string }, output: unknown): Promise<string[]> {
+  async function consult(
+    hook: string,
+    input: { sessionID: string },
+    output: unknown,
+  ): Promise<string[]> {
     const payload = { ...(await caller(input.sessionID)), hook, input, output }
-    const answer = await bridge.request<Answer | null>({ type: "hook", payload }, HOOK_MS).catch(() => null)
+    const answer = await bridge
+      .request<Answer | null>({ type: "hook", payload }, HOOK_MS)
+      .catch(() => null)
     if (answer?.block) throw new Error(answer.block)
     return answer?.to_model ?? []
   }
@@ -208,8 +225,12 @@ async function server(input: { client: Client; directory: string }, given?: Opti
   async function execute(tool: string, args: unknown, context: Context): Promise<unknown> {
     const call = { tool, args, worktree: context.worktree, caller: await caller(context.sessionID) }
     type Needs = { command?: string; asks: Ask[] }
-    const { command, asks } = await bridge.request<Needs>({ type: "permissions", ...call }, START_MS)
-    for (const ask of asks) await context.ask({ ...ask, always: ask.patterns, metadata: { command } })
+    const { command, asks } = await bridge.request<Needs>(
+      { type: "permissions", ...call },
+      START_MS,
+    )
+    for (const ask of asks)
+      await context.ask({ ...ask, always: ask.patterns, metadata: { command } })
     return bridge.request({ type: "call", ...call }, context.abort)
   }
 
@@ -247,7 +268,9 @@ async function server(input: { client: Client; directory: string }, given?: Opti
       if (notes.length > 0) warnings.set(input.callID, notes)
     },
     "tool.execute.after": async (input: Call, output?: { output?: string; content?: Part[] }) => {
-      const later = await consult("tool.execute.after", input, output).catch((error: Error) => [error.message])
+      const later = await consult("tool.execute.after", input, output).catch((error: Error) => [
+        error.message,
+      ])
       for (const text of [...(warnings.get(input.callID) ?? []), ...later]) {
         if (output?.content) output.content.push({ type: "text", text })
         else if (output) output.output = `${output.output ?? ""}\n\n${text}`

@@ -1,9 +1,11 @@
 //! heeler is no way around a host's permissions. The same sessions try the waits and sub-agents.
 
-use heeler_rig::{Agent, Runtime, Sandbox, Script};
+use heeler_rig::{Agent, Runtime, Sandbox, Script, until};
 use serde_json::{Value, json};
 
-use super::{call, installed, woken};
+use super::{Feed, call, installed, woken};
+
+const PACKAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../setup/plugins/opencode");
 
 fn monitor(command: &str) -> Script {
     Script::new().mcp("sentinel_monitor", json!({ "command": command, "description": "try" }))
@@ -31,7 +33,7 @@ fn a_background_wait_wakes_the_parent_of_a_subagent(sandbox: &Sandbox, agent: &A
     agent.ask(Script::prompted("delegate the wait").delegate(wait));
     agent.heard("your parent will be the one woken");
     sandbox.write("ready", "");
-    assert!(woken(agent, "ended: it is ready").text().contains("delegate the wait"));
+    assert!(woken(agent, "/ready) ended: it is ready").text().contains("delegate the wait"));
 }
 
 #[test]
@@ -61,8 +63,15 @@ fn claude_asks_and_its_bash_rules_hold() {
     woken(&agent, "(test -e late) ended: it is ready");
     a_background_wait_wakes_the_parent_of_a_subagent(&sandbox, &agent);
 
+    let feed = Feed::start(&sandbox, &agent, "feed", json!({}));
     edit_json(&sandbox, "~/.claude/settings.json", |s| s["crossSessionInbound"] = json!("refuse"));
     assert!(call(&agent, "sentinel_spike", json!({})).contains("No wake can arrive here"));
+    let line = feed.print_and_linger("refused");
+    assert!(!agent.has_heard(&line));
+    let list = until("the refused line to come with a result", || {
+        Some(call(&agent, "sentinel_list", json!({}))).filter(|list| list.contains(&line))
+    });
+    assert!(list.contains("The last wake: failed") && list.contains("`refuse`"), "{list}");
 }
 
 #[test]
@@ -78,6 +87,8 @@ fn opencode_asks_about_each_simple_command() {
     let sandbox = installed(Runtime::Opencode);
     edit_json(&sandbox, "~/.config/opencode/opencode.json", |settings| {
         settings["permission"]["bash"]["mkdir *"] = json!("deny");
+        // Loaded twice, it must still have one child: the installed binary.
+        settings["plugin"] = json!([PACKAGE]);
     });
     let agent = sandbox.start(Runtime::Opencode);
     a_command_waits_for_the_person(&sandbox, &agent);
@@ -88,12 +99,32 @@ fn opencode_asks_about_each_simple_command() {
 
     let is_bridge = |pid: &u32| {
         let arguments = std::fs::read_to_string(format!("/proc/{pid}/cmdline"));
-        arguments.is_ok_and(|arguments| arguments.contains("opencode-bridge"))
+        arguments.is_ok_and(|arguments| arguments.contains("/heeler\0opencode-bridge"))
     };
-    let bridge = sandbox.processes().into_iter().find(is_bridge).expect("the plugin has a child");
+    let bridges: Vec<_> = sandbox.processes().into_iter().filter(is_bridge).collect();
+    let [bridge] = bridges[..] else { panic!("the plugin's children: {bridges:?}") };
     heeler_rig::signal(bridge, heeler_rig::Signal::STOP);
     agent.run(Script::new().shell("echo unhurt$((1+1))"));
     agent.heard("unhurt2");
     heeler_rig::signal(bridge, heeler_rig::Signal::KILL);
     assert!(call(&agent, "sentinel_ping", json!({})).contains("pong"));
+}
+
+#[test]
+fn the_opencode_package_works_alone_and_turns_off_for_another_protocol() {
+    let sandbox = Sandbox::new();
+    sandbox.prepare(Runtime::Opencode);
+    let run_with = |options: Value, script: Script| {
+        let plugins = json!([[PACKAGE, options]]);
+        edit_json(&sandbox, "~/.config/opencode/opencode.json", |s| s["plugin"] = plugins);
+        sandbox.agent(Runtime::Opencode).headless(script).ok();
+        sandbox.model().requests().pop().unwrap()
+    };
+    let request = run_with(json!({}), Script::new().mcp("sentinel_ping", json!({})));
+    assert_eq!(request.tool_results(), ["pong"]);
+
+    let hello = r#"{"id":0,"result":{"protocol":99,"tools":[{"name":"odd_tool","schema":{}}]}}"#;
+    let newer = sandbox.script("newer", &format!("echo '{hello}'; cat > /dev/null"));
+    let request = run_with(json!({ "binary": newer }), Script::new().shell("echo fine$((1+1))"));
+    assert!(request.news().contains("fine2") && !request.body.to_string().contains("odd_tool"));
 }

@@ -42,6 +42,9 @@ fn a_session_is_woken_in_every_state(runtime: Runtime) {
     assert!(call(&agent, "sentinel_stop", json!({ "id": stopped.id })).contains("Stopped"));
     stopped.gone();
     plan_mode_stays(&agent, &feed);
+    if runtime == Runtime::Opencode {
+        an_old_session_keeps_its_wakes(&agent, &feed);
+    }
 }
 on_each_runtime!(a_session_is_woken_in_every_state);
 
@@ -106,12 +109,19 @@ fn numbered_lines_arrive_once_and_in_order(agent: &Agent) {
 
 fn plan_mode_stays(agent: &Agent, feed: &Feed) {
     agent.plan_mode();
+    if agent.runtime() == Runtime::Opencode {
+        agent.press("C-t");
+        agent.see("high");
+    }
     agent.run(Script::new().say("planned"));
     let request = woken(agent, &feed.print("wake-in-plan"));
     until("plan mode on the screen", || agent.in_plan_mode());
     match agent.runtime() {
         // The screen shows the mode of the person's next prompt, so look at the turn's own.
-        Runtime::Opencode => assert!(request.news().contains("Plan mode"), "{}", request.news()),
+        Runtime::Opencode => {
+            assert!(request.news().contains("Plan mode"), "{}", request.news());
+            assert_eq!(request.body["reasoning_effort"], "high", "the variant stays too");
+        }
         Runtime::Codex => {
             let rollout = agent.listed(json!({}))["transcript"].as_str().unwrap().to_owned();
             let rollout = std::fs::read_to_string(rollout).unwrap();
@@ -120,6 +130,14 @@ fn plan_mode_stays(agent: &Agent, feed: &Feed) {
         }
         Runtime::Claude => {}
     }
+}
+
+fn an_old_session_keeps_its_wakes(agent: &Agent, feed: &Feed) {
+    let old = agent.session_id();
+    agent.new_conversation();
+    agent.run(Script::new());
+    assert_eq!(agent.heard(&feed.print("wake-after-new")).session_id, Some(old));
+    agent.see("heeler woke another");
 }
 
 #[test]
@@ -148,6 +166,9 @@ fn an_embedded_codex_thread_is_woken_through_its_queue_which_esc_pauses() {
         Some(call(&agent, "sentinel_list", json!({}))).filter(|_| agent.has_heard(&line))
     });
     assert!(list.contains("had not reached you") && list.contains("pauses its queue"), "{list}");
-    agent.quit();
+
+    agent.new_conversation();
+    let line = feed.print("left behind");
     feed.gone();
+    assert!(!agent.has_heard(&line));
 }
