@@ -46,7 +46,9 @@ impl Thread {
     pub(crate) fn send(&self, message: &Message) -> Receipt {
         match &self.host {
             Host::Daemon(attachment) => Receipt::new(Ok(daemon::errand(self, attachment, message))),
-            Host::Embedded(process, sources) => Receipt::new(queue::errand(self, *process, sources, message)),
+            Host::Embedded(process, sources) => {
+                Receipt::new(queue::errand(self, *process, sources, message))
+            }
         }
     }
 }

@@ -74,7 +74,9 @@ impl Wake {
     /// After `/new` the old thread stays loaded for a minute. Thread ids ascend with time.
     fn is_left_behind(&self) -> bool {
         let sessions = heeler_observe::discover(&self.sources, Options::default()).sessions;
-        sessions.iter().any(|row| row.process() == Some(self.host) && row.session_id > self.thread.id)
+        sessions
+            .iter()
+            .any(|row| row.process() == Some(self.host) && row.session_id > self.thread.id)
     }
 
     fn enqueue(&mut self) -> Result<(), Attempt> {

@@ -12,7 +12,9 @@ impl InFront {
     pub(super) fn observe(&self, payload: &Value) {
         let is_typed = payload["hook"] == "chat.message"
             && payload["agent_id"].is_null()
-            && payload["output"]["parts"][0]["text"].as_str().is_some_and(|t| !t.starts_with(MARKER));
+            && payload["output"]["parts"][0]["text"]
+                .as_str()
+                .is_some_and(|t| !t.starts_with(MARKER));
         if is_typed && let Ok(mut latest) = self.0.lock() {
             *latest = payload["session_id"].as_str().map(str::to_owned);
         }
