@@ -13,7 +13,7 @@ use crate::courier::Courier;
 use crate::label::Label;
 use crate::outbox::Text;
 
-const MAX_RUNNING: usize = 32;
+const MAX_RUNNING: usize = 128;
 const MAX_ENDED: usize = 50;
 const RECENT_LINES: usize = 20;
 const SUBJECT_CHARS: usize = 200;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use heeler_rig::{Sandbox, until};
+use heeler_rig::{Running, Sandbox, until};
 use serde_json::{Value, json};
 
 use super::Suite;
@@ -26,6 +26,7 @@ pub(super) const SUITE: Suite = Suite {
 };
 
 const FILTER: &str = r"\b(ERROR|FATAL)\b|panicked at";
+const QUIET_MONITORS: usize = 100;
 const REST: Duration = Duration::from_secs(5);
 
 fn run(bench: &Bench, table: &mut Table) {
@@ -33,9 +34,9 @@ fn run(bench: &Bench, table: &mut Table) {
         lone_line(&bench.sandbox(), table);
     }
     dropped_lines(&bench.sandbox(), 1_000_000 * bench.scale, table);
-    quiet_in_one_server(&bench.sandbox(), 100 * bench.scale, table);
+    quiet_in_servers(&bench.sandbox(), bench.scale, table);
     if bench.is_usual() {
-        quiet_commands(&bench.sandbox(), 100, table);
+        quiet_commands(&bench.sandbox(), QUIET_MONITORS, table);
     }
 }
 
@@ -76,7 +77,12 @@ fn dropped_lines(sandbox: &Sandbox, count: usize, table: &mut Table) {
     table.row("Peak resident memory while it drops them", &size, Figure::new(peak, "MB"));
 }
 
-fn quiet_in_one_server(sandbox: &Sandbox, count: usize, table: &mut Table) {
+fn quiet_in_servers(sandbox: &Sandbox, servers: usize, table: &mut Table) {
+    let _servers: Vec<_> = (0..servers).map(|_| server_with_quiet_monitors(sandbox)).collect();
+    at_rest(sandbox, "Quiet monitors, 100 to a `heeler mcp`", servers * QUIET_MONITORS, table);
+}
+
+fn server_with_quiet_monitors(sandbox: &Sandbox) -> Running {
     let mut server = sandbox.heeler(["mcp"]).spawn();
     let mut request = |id: usize, method: &str, params: Value| {
         server.send_line(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
@@ -87,11 +93,11 @@ fn quiet_in_one_server(sandbox: &Sandbox, count: usize, table: &mut Table) {
     let hello =
         json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
     request(0, "initialize", hello);
-    for id in 1..=count {
+    for id in 1..=QUIET_MONITORS {
         let arguments = json!({ "command": "sleep 600", "filter": FILTER, "description": "quiet" });
         request(id, "tools/call", json!({ "name": "sentinel_monitor", "arguments": arguments }));
     }
-    at_rest(sandbox, "Quiet monitors in one `heeler mcp`", count, table);
+    server
 }
 
 fn quiet_commands(sandbox: &Sandbox, count: usize, table: &mut Table) {

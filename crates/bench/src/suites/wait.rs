@@ -15,8 +15,8 @@ pub(super) const SUITE: Suite = Suite {
     name: "wait",
     title: "Waiting",
     method: "Every program runs with its default settings. Latency runs from just before the last \
-        of the loopback ports opens until the process has ended, as the median of 9 runs in which \
-        the ports open at moments spread over the second second of the wait. Memory is the peak \
+        of the loopback ports opens until the process has ended, as the median of 7 runs in which \
+        the ports open at moments spread from 1 to 2 s into the wait. Memory is the peak \
         resident size of the waiting process after 1.5 s, and leaves out the `sleep` and `nc` that \
         wait-for-it starts. The overrun is the longest of 5 runs, each a whole process against \
         servers that accept and never answer, less its timeout of 0.3 s. opencode-waitfor is not \
@@ -24,7 +24,7 @@ pub(super) const SUITE: Suite = Suite {
     run,
 };
 
-const RUNS: u32 = 9;
+const RUNS: u32 = 7;
 
 /// Starts a wait for these `host:port` addresses.
 type Waiter<'a> = Box<dyn Fn(&[String]) -> Run + 'a>;
