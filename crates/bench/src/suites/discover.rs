@@ -1,5 +1,6 @@
 //! `heeler discover`, once and with `--follow`.
 
+use std::fs::File;
 use std::time::Duration;
 
 use heeler_rig::{Runtime, Sandbox};
@@ -18,7 +19,7 @@ pub(super) const SUITE: Suite = Suite {
         A whole process is timed from before its start to its end, with warm caches, as the median \
         of 30 runs (5 for a peer). Latency runs from just before the record is rewritten until the \
         line arrives, over 200 changes. A change to `idle` is held back on purpose, because Claude \
-        Code passes through it between chained turns. Rest is 20 s with no change. \
+        Code passes through it between chained turns. Rest is 30 s with no change, which takes in one safety rescan. \
         `claude agents --json` reads the registry alone, and abtop reads transcripts too.",
     run,
 };
@@ -94,23 +95,28 @@ fn follow(sandbox: &Sandbox, sessions: &[Member], table: &mut Table) {
     let to_idle = to_idle.collect::<Samples>().p50();
     table.row("Registry write to an `idle` line (the debounce), p50", &size, to_idle);
 
-    let rest = at_rest(feed.child.id(), Duration::from_secs(20));
+    let rest = at_rest(feed.child.id(), Duration::from_secs(30));
     table.row("`--follow` at rest, CPU", &size, rest.cpu).at_most(0.1);
     table.row("`--follow` at rest, resident", &size, rest.resident).at_most(30.0);
 }
 
 fn long_transcript(bench: &Bench, table: &mut Table) {
-    let sandbox = bench.sandbox();
-    let session = fleet::start(&sandbox, 1).remove(0);
-    let measure = |megabytes: usize| {
+    let sizes = [2, 200 * bench.scale];
+    let homes = sizes.map(|megabytes| {
+        let sandbox = bench.sandbox();
+        let session = fleet::start(&sandbox, 1).remove(0);
         session.add_turns(megabytes * 1_000_000);
-        (format!("{megabytes} MB transcript"), time_discover(&sandbox, 1))
-    };
+        File::open(&session.transcript).and_then(|file| file.sync_all()).expect("it can be saved");
+        (session, sandbox)
+    });
+    // The two take turns, so that the machine's moods fall on both.
+    let round = |_| (time_discover(&homes[0].1, 1), time_discover(&homes[1].1, 1));
+    let (short, long): (Vec<_>, Vec<_>) = (0..7).map(round).unzip();
+    let [short, long] = [short, long].map(|times| Samples::from_iter(times).p50());
     let name = "`discover --json`, one session";
-    let (size, short) = measure(2);
     if bench.is_usual() {
-        table.row(name, size, short);
+        table.row(name, format!("{} MB transcript", sizes[0]), short);
     }
-    let (size, long) = measure(200 * bench.scale);
-    table.row(name, size, long).target("as at 2 MB, within 10%", long <= short.mul_f64(1.1));
+    let row = table.row(name, format!("{} MB transcript", sizes[1]), long);
+    row.target("as at 2 MB, within 10%", long <= short.mul_f64(1.1));
 }

@@ -4,6 +4,7 @@ mod discover;
 mod hook;
 mod monitor;
 mod wait;
+mod runtimes;
 mod wake;
 
 use crate::Bench;
@@ -23,6 +24,7 @@ pub(crate) const SUITES: &[Suite] = &[
     discover::SUITE,
     wait::SUITE,
     monitor::SUITE,
+    runtimes::SUITE,
     wake::SUITE,
     hook::SUITE,
 ];
