@@ -80,10 +80,8 @@ impl Sandbox {
         if user.is_some() {
             sandbox.binary = on_path;
         }
-        for tool in ["git", "tmux"] {
-            let found = which::which(tool).unwrap_or_else(|_| panic!("the tests need {tool}"));
-            sandbox.add_program(tool, &found);
-        }
+        sandbox.add_tool("git");
+        sandbox.add_tool("tmux");
         sandbox.write(sandbox.root.join("tmux.conf"), tmux::SETTINGS);
         sandbox.git_project(sandbox.project());
         sandbox
@@ -188,6 +186,13 @@ impl Sandbox {
         link
     }
 
+    /// Puts one of the machine's own programs on the sandbox's `PATH`, wherever it is installed.
+    #[track_caller]
+    pub fn add_tool(&self, name: &str) {
+        let found = which::which(name).unwrap_or_else(|_| panic!("the tests need {name}"));
+        self.add_program(name, &found);
+    }
+
     /// Sets a variable for everything that starts from now on.
     pub fn set_env(&self, name: &str, value: impl AsRef<OsStr>) {
         locked(&self.environment).insert(name.into(), value.as_ref().into());
@@ -229,8 +234,10 @@ impl Sandbox {
         self.root.join(format!("run/tmux-{user}/{}", tmux::SOCKET_NAME)).exists()
     }
 
-    fn end_processes(&self) {
-        if self.has_terminals() {
+    /// Ends every process of the sandbox with SIGKILL.
+    pub fn kill_all(&self) {
+        if self.network.is_none() && self.has_terminals() {
+            // With no `/proc` to find processes in, the hang-up has to do.
             let _ = self.tmux(["kill-server"]).into_command().output();
         }
         self.end_codex_daemon();
@@ -259,7 +266,7 @@ impl Drop for Sandbox {
         if std::thread::panicking() {
             eprintln!("{}{}", self.screens(), self.model_report());
         }
-        self.end_processes();
+        self.kill_all();
         if std::env::var_os("HEELER_RIG_KEEP").is_some() {
             eprintln!("kept {}", self.root.display());
         } else {

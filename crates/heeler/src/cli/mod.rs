@@ -12,6 +12,7 @@ mod hooks;
 mod install;
 mod instance_options;
 mod list;
+mod man;
 mod mcp;
 mod monitor;
 mod opencode_bridge;
@@ -36,6 +37,10 @@ use crate::output;
 /// Watch, wait for, monitor and guard Claude Code, Codex and opencode
 #[derive(Parser)]
 #[command(name = "heeler", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  heeler                         Which agent is waiting on me?
+  heeler wait localhost:3000     Is the server up?
+  heeler install                 Give each agent the tools to wait and to be woken")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -72,6 +77,7 @@ enum Command {
     #[command(hide = true)]
     ClaudePluginMcp,
     Completions(completions::Args),
+    Man(man::Args),
 }
 
 pub(crate) fn run() -> ExitCode {
@@ -118,6 +124,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::OpencodeBridge(args) => opencode_bridge::run(args, json),
         Command::ClaudePluginMcp => claude_plugin_mcp::run(),
         Command::Completions(args) => completions::run(args, json),
+        Command::Man(args) => man::run(args, json),
     }
 }
 

@@ -8,6 +8,7 @@ mod hook;
 mod install;
 mod mcp;
 mod monitor;
+mod reference;
 mod usage;
 mod wait;
 mod watch;

@@ -1,0 +1,53 @@
+//! The help texts, and the two references that are made from them.
+
+use std::path::Path;
+
+use heeler_rig::Sandbox;
+
+const INTRODUCTION: &str = "# Command reference\n\nEvery command's `--help`. \
+    `UPDATE_DOCS=1 cargo test --test cli reference` writes this page from the binary.\n";
+
+/// The words and the help of `command`, and of each command under it.
+fn helps(sandbox: &Sandbox, command: &[&str]) -> Vec<(String, String)> {
+    let help = sandbox.command(command[0]).args(&command[1..]).arg("--help").ok();
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = listed
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name));
+    let below = names.flat_map(|name| helps(sandbox, &[command, &[name]].concat()));
+    [(command.join(" "), help.clone())].into_iter().chain(below).collect()
+}
+
+#[test]
+fn each_command_has_an_example_and_a_man_page() {
+    let sandbox = Sandbox::new();
+    sandbox.heeler(["man", "pages"]).ok();
+    let helps = helps(&sandbox, &["heeler"]);
+    assert!(
+        helps.iter().any(|(command, _)| command == "heeler hooks status"),
+        "the walk goes deep"
+    );
+    for (command, help) in helps {
+        let (_, examples) = help.split_once("\nExample").unwrap_or_default();
+        assert!(examples.contains("heeler"), "`{command} --help` has no example");
+        let page = sandbox.read(format!("pages/{}.1", command.replace(' ', "-")));
+        assert!(page.contains(".SH SYNOPSIS") && page.contains("Example"), "{page}");
+    }
+    assert_eq!(sandbox.heeler(["man"]).ok(), sandbox.read("pages/heeler.1"));
+}
+
+#[test]
+fn the_reference_page_is_up_to_date() {
+    let mut page = INTRODUCTION.to_owned();
+    for (command, help) in helps(&Sandbox::new(), &["heeler"]) {
+        let help = help.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+        page += &format!("\n## {command}\n\n```text\n{help}\n```\n");
+    }
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/cli.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &page).unwrap();
+    }
+    let stored = std::fs::read_to_string(path).unwrap();
+    assert!(stored == page, "docs/cli.md is stale: UPDATE_DOCS=1 cargo test --test cli reference");
+}
