@@ -43,6 +43,8 @@ pub(crate) struct Codex {
     connection_problem: Option<Problem>,
     threads: BTreeMap<String, Thread>,
     sessions: Vec<Session>,
+    /// The conversations that their terminals have left.
+    left: BTreeSet<String>,
     problems: Vec<Problem>,
     echoes: Echoes,
     poll_at: Option<Timestamp>,
@@ -184,7 +186,8 @@ impl Codex {
         let threads = || self.threads.iter().filter(|(_, thread)| !thread.is_internal());
         let daemon = self.daemon_process().map(|process| process.id);
         let mut sessions = Vec::new();
-        self.poll_at = None;
+        // News from elsewhere must not put off a look that is planned.
+        let planned = self.poll_at.take().filter(|at| *at > Timestamp::now());
         for (id, root) in threads().filter(|(id, thread)| thread.root(id).is_none()) {
             let is_in_daemon = daemon.is_some() && root.host.as_ref().map(|it| it.id) == daemon;
             // The daemon takes the lock before it announces a thread, and frees it afterwards.
@@ -204,12 +207,16 @@ impl Codex {
                 }
             }
             if described.needs_polling {
-                self.poll_at = Timestamp::now().checked_add(TITLE_POLL).ok();
+                self.poll_at = planned.or(Timestamp::now().checked_add(TITLE_POLL).ok());
             }
             sessions.push((described.session, root.locked_at.or(files::created_at(id))));
         }
         self.place_in_terminals(&mut sessions, scene);
-        self.sessions = without_left_conversations(sessions);
+        // A terminal that quits frees its locks one by one, which must not bring an old one back.
+        if self.echoes.next().is_none() {
+            self.left.clear();
+        }
+        self.sessions = without_left_conversations(sessions, &mut self.left);
     }
 
     fn place_in_terminals(&self, sessions: &mut [(Session, Option<Timestamp>)], scene: &mut Scene) {
@@ -228,7 +235,10 @@ impl Codex {
 
 /// After `/new`, a terminal holds the old thread's lock for a while longer. That thread is no
 /// session any more, unless it is still at work.
-fn without_left_conversations(sessions: Vec<(Session, Option<Timestamp>)>) -> Vec<Session> {
+fn without_left_conversations(
+    sessions: Vec<(Session, Option<Timestamp>)>,
+    left: &mut BTreeSet<String>,
+) -> Vec<Session> {
     let is_left = |session: &Session, loaded_at: &Option<Timestamp>| {
         let is_replaced = sessions.iter().any(|(other, other_loaded_at)| {
             other.process() == session.process()
@@ -237,10 +247,12 @@ fn without_left_conversations(sessions: Vec<(Session, Option<Timestamp>)>) -> Ve
         });
         let has_own_terminal = !session.shared_process && session.location.is_some();
         has_own_terminal
-            && is_replaced
+            && (is_replaced || left.contains(&session.session_id))
             && (session.status == Status::Idle || session.has_inferred_question())
     };
-    sessions.iter().filter(|(it, at)| !is_left(it, at)).map(|(it, _)| it.clone()).collect()
+    let (gone, kept): (Vec<_>, Vec<_>) = sessions.iter().partition(|(it, at)| is_left(it, at));
+    *left = gone.into_iter().map(|(it, _)| it.session_id.clone()).collect();
+    kept.into_iter().map(|(it, _)| it.clone()).collect()
 }
 
 fn is_no_daemon(error: &io::Error) -> bool {

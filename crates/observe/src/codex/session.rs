@@ -171,6 +171,10 @@ impl Family<'_> {
         if !session.status.is_working() || session.headless {
             return false;
         }
+        // A title that was read earlier may be that of a prompt which has since been answered.
+        if scene.terminals.title(host).is_some_and(|title| title.contains(ACTION_REQUIRED)) {
+            scene.terminals.forget();
+        }
         if let Some(title) = scene.terminals.title(host) {
             if title.contains(ACTION_REQUIRED) {
                 set_waiting_on(thread, WAITING_ON_APPROVAL, session);
