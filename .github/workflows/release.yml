@@ -53,6 +53,8 @@ jobs:
         run: |
           sudo apt-get update && sudo apt-get install -y musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
+          # A fixed address, for the reasons in crates/heeler/build.rs.
+          echo "RUSTFLAGS=-C relocation-model=static" >> "$GITHUB_ENV"
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
       - run: cargo +1.95 build --release --locked --target "$TARGET"
       - if: runner.os == 'Linux'
