@@ -3,8 +3,8 @@
 mod discover;
 mod hook;
 mod monitor;
-mod wait;
 mod runtimes;
+mod wait;
 mod wake;
 
 use crate::Bench;
