@@ -5,6 +5,8 @@
 
 mod translate;
 
+use fancy_regex::Expr;
+
 use self::translate::translate;
 
 const MAX_SOURCE_BYTES: usize = 16 * 1024;
@@ -12,8 +14,15 @@ const MAX_COMPILED_BYTES: usize = 2 << 20;
 const MAX_BACKTRACKS: usize = 100_000;
 /// One step of backtracking can scan the rest of the line, so the line is limited too.
 const MAX_BACKTRACKED_BYTES: usize = 4096;
+/// Linear time is still the line's length times the copies that `{n}` makes of a pattern's parts.
+const MAX_STEPS: usize = 4_000_000;
 
-pub(crate) enum Pattern {
+pub(crate) struct Pattern {
+    engine: Engine,
+    longest_line: usize,
+}
+
+enum Engine {
     Linear(regex::Regex),
     Backtracking(Box<fancy_regex::Regex>),
 }
@@ -25,16 +34,18 @@ impl Pattern {
             return Err("it is longer than the limit of 16 KiB".into());
         }
         let translated = translate(source)?;
+        let longest_line = MAX_STEPS / copies(&translated.with_plain_boundaries()).max(1);
         if translated.backtracks {
             let mut builder = fancy_regex::RegexBuilder::new(&translated.with_plain_boundaries());
             builder.backtrack_limit(MAX_BACKTRACKS).delegate_size_limit(MAX_COMPILED_BYTES);
             let built = builder.build().map_err(|error| error.to_string())?;
-            return Ok(Self::Backtracking(built.into()));
+            let longest_line = longest_line.min(MAX_BACKTRACKED_BYTES);
+            return Ok(Self { engine: Engine::Backtracking(built.into()), longest_line });
         }
         let built =
             regex::RegexBuilder::new(&translated.text).size_limit(MAX_COMPILED_BYTES).build();
         // The lines before the last quote the translation, which the user never wrote.
-        built.map(Self::Linear).map_err(|error| {
+        built.map(|regex| Self { engine: Engine::Linear(regex), longest_line }).map_err(|error| {
             error
                 .to_string()
                 .lines()
@@ -47,12 +58,27 @@ impl Pattern {
 
     /// `None` when the limit of work was reached first.
     pub(crate) fn is_match(&self, line: &str) -> Option<bool> {
-        match self {
-            Self::Linear(regex) => Some(regex.is_match(line)),
-            Self::Backtracking(_) if line.len() > MAX_BACKTRACKED_BYTES => None,
-            Self::Backtracking(regex) => regex.is_match(line).ok(),
+        match &self.engine {
+            _ if line.len() > self.longest_line => None,
+            Engine::Linear(regex) => Some(regex.is_match(line)),
+            Engine::Backtracking(regex) => regex.is_match(line).ok(),
         }
     }
+}
+
+/// How many parts counted repetition adds to a pattern. One that does not parse is refused later.
+fn copies(source: &str) -> usize {
+    fn parts(expression: &Expr, unrolled: bool) -> usize {
+        let children = expression.children_iter().map(|child| parts(child, unrolled));
+        let once = children.fold(0, usize::saturating_add).max(1);
+        match *expression {
+            Expr::Repeat { lo, hi, .. } if unrolled => {
+                once.saturating_mul(if hi == usize::MAX { lo } else { hi }.max(1))
+            }
+            _ => once,
+        }
+    }
+    Expr::parse_tree(source).map_or(0, |tree| parts(&tree.expr, true) - parts(&tree.expr, false))
 }
 
 #[cfg(test)]
@@ -101,5 +127,9 @@ mod tests {
         let line = "a".repeat(80) + "!";
         assert_eq!(Pattern::new("^(a+)+$").unwrap().is_match(&line), Some(false));
         assert_eq!(Pattern::new(r"^(a|aa)+\1$").unwrap().is_match(&line), None);
+        let unrolled = Pattern::new(r"\b(a{1,100}){1,50}!").unwrap();
+        assert_eq!(unrolled.is_match(&line), Some(true));
+        assert_eq!(unrolled.is_match(&line.repeat(100)), None);
+        assert_eq!(Pattern::new("^a{40}").unwrap().is_match(&line.repeat(800)), Some(true));
     }
 }
