@@ -12,6 +12,8 @@
 mod answer;
 mod event;
 mod failure;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod host;
 mod host_files;
 mod reconcile;

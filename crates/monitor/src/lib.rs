@@ -13,6 +13,8 @@
 
 mod batcher;
 mod event;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod handle;
 mod pattern;
 mod screen;

@@ -13,6 +13,8 @@ pub mod claude;
 pub mod codex;
 mod file;
 mod follow;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod git;
 pub mod history;
 mod jsonl;

@@ -26,7 +26,7 @@ pub(super) struct Ask {
 
 /// What the log says about one process.
 #[derive(Debug, Default)]
-pub(super) struct Run {
+pub(crate) struct Run {
     id: Option<String>,
     position: u64,
     /// The sessions that it has prompted, the latest last.
@@ -64,7 +64,7 @@ impl Run {
         Ok(())
     }
 
-    fn fold(&mut self, text: &str) {
+    pub(crate) fn fold(&mut self, text: &str) {
         let last_run = || text.lines().next_back().and_then(|line| field(line, "run"));
         let Some(id) = self.id.clone().or_else(|| last_run().map(str::to_owned)) else { return };
         for line in text.lines().filter(|line| field(line, "run") == Some(&id)) {

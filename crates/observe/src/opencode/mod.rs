@@ -3,7 +3,7 @@
 pub(crate) mod conversation;
 pub(crate) mod database;
 mod instance;
-mod log;
+pub(crate) mod log;
 pub(crate) mod parts;
 
 use std::collections::{BTreeSet, VecDeque};
