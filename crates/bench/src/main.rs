@@ -12,6 +12,7 @@ mod page;
 mod peers;
 mod suites;
 mod table;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};

@@ -49,6 +49,23 @@ impl Sandbox {
         Pane { sandbox: self, id: id.to_owned(), pid: pid.parse().expect("a pid is a number") }
     }
 
+    /// A person's terminal: a tmux client that shows `pane`, itself in a pane.
+    #[track_caller]
+    pub fn attach(&self, pane: &Pane) -> Pane<'_> {
+        let attach = ["env", "-u", "TMUX", "tmux", "-u", "-L", SOCKET_NAME, "attach", "-t"];
+        let client = self.terminal(attach.into_iter().chain([pane.id()]));
+        self.see_client_at(pane);
+        client
+    }
+
+    /// Waits until the only tmux client shows `pane`.
+    #[track_caller]
+    pub fn see_client_at(&self, pane: &Pane) {
+        until(&format!("the client to show terminal {}", pane.id), || {
+            self.tmux(["list-clients", "-F", "#{pane_id}"]).ok().trim() == pane.id
+        });
+    }
+
     /// The screen of every terminal.
     pub(crate) fn screens(&self) -> String {
         let print = |arguments: &[&str]| {

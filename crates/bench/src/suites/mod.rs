@@ -1,5 +1,6 @@
 //! The suites, in the order of the page.
 
+mod dashboard;
 mod discover;
 mod hook;
 mod monitor;
@@ -22,6 +23,7 @@ pub(crate) struct Suite {
 pub(crate) const SUITES: &[Suite] = &[
     // One to a line.
     discover::SUITE,
+    dashboard::SUITE,
     wait::SUITE,
     monitor::SUITE,
     runtimes::SUITE,

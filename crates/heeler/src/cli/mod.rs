@@ -4,6 +4,7 @@ mod ack;
 pub(crate) mod audit;
 mod claude_plugin_mcp;
 mod completions;
+mod dashboard;
 mod discover;
 mod doctor;
 mod events;
@@ -11,6 +12,7 @@ mod hook;
 mod hooks;
 mod install;
 mod instance_options;
+mod jump;
 mod list;
 mod man;
 mod mcp;
@@ -35,6 +37,8 @@ use crate::error::{Error, Result};
 use crate::output;
 
 /// Watch, wait for, monitor and guard Claude Code, Codex and opencode
+///
+/// With no command, heeler opens its dashboard on a terminal, and is `discover` elsewhere.
 #[derive(Parser)]
 #[command(name = "heeler", version, max_term_width = 100)]
 #[command(after_help = "Examples:
@@ -53,6 +57,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Discover(discover::Args),
+    Jump(jump::Args),
     Start(start::Args),
     Status(status::Args),
     Events(events::Args),
@@ -100,7 +105,8 @@ pub(crate) fn run() -> ExitCode {
 }
 
 fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
-    match command.unwrap_or_else(|| Command::Discover(discover::Args::default())) {
+    let Some(command) = command else { return dashboard::run(json) };
+    match command {
         Command::Discover(args) => discover::run(args, json),
         Command::Start(args) => start::run(args, json),
         Command::Status(args) => status::run(args, json),
@@ -112,6 +118,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::List(args) => list::run(args, json),
         Command::Prune(args) => prune::run(args, json),
         Command::WatchInstance => start::serve(),
+        Command::Jump(args) => jump::run(args, json),
         Command::Wait(args) => wait::run(args, json),
         Command::Monitor(args) => monitor::run(args, json),
         Command::Audit(args) => audit::run(args, json),

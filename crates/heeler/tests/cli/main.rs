@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
+mod dashboard;
+mod desktop;
 mod discover;
 mod doctor;
 mod hook;

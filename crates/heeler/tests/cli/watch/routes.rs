@@ -170,48 +170,17 @@ fn each_answer_of_tincan_has_its_outcome() {
     }
 }
 
-/// dunst, on an X server and a D-Bus of the test's own.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_real_daemon_shows_the_desktop_notifications() {
     let sandbox = Sandbox::new();
-    let bus_address = format!("unix:path={}/run/bus", sandbox.root().display());
-    sandbox.set_env("DBUS_SESSION_BUS_ADDRESS", &bus_address);
+    crate::desktop::name_the_bus(&sandbox);
     let early = Watch::start(&sandbox, &["--all", "--notify", "desktop"]);
     assert!(early.started["warnings"][0].as_str().unwrap().contains("no notification daemon"));
     early.json("stop");
 
-    // Its own configuration, so that the bus starts no service of the machine's.
-    let rules = r#"<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>"#;
-    let config = format!(
-        r#"<busconfig><listen>{bus_address}</listen><policy context="default">{rules}</policy></busconfig>"#
-    );
-    let config = format!("--config-file={}", sandbox.write("bus.conf", config).display());
-    let mut bus =
-        sandbox.command("dbus-daemon").args([&config, "--nofork", "--print-address"]).spawn();
-    bus.next_line();
-    let mut screen = sandbox
-        .command("Xvfb")
-        .args(["-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix"])
-        .spawn();
-    sandbox.set_env("DISPLAY", format!(":{}", screen.next_line()));
-    sandbox.write(
-        "~/.config/dunst/dunstrc",
-        "[global]\nmarkup = full\nignore_dbusclose = true\n[urgency_normal]\ntimeout = 0\n",
-    );
-    let _daemon = sandbox.command("dunst").spawn();
-    until("dunst", || sandbox.command("dunstctl").arg("is-paused").run().code == 0);
-    let shown = || {
-        sandbox.command("dunstctl").arg("close-all").ok();
-        let history = sandbox.command("dunstctl").arg("history").json();
-        let text = |entry: &Value, key: &str| entry[key]["data"].as_str().unwrap().to_owned();
-        history["data"][0]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| (text(it, "summary"), text(it, "body")))
-            .collect::<Vec<_>>()
-    };
+    let desktop = crate::desktop::Desktop::start(&sandbox);
+    let shown = || desktop.shown();
 
     let crowd = sessions(&sandbox, ["a", "b", "c", "d", "e"]);
     crowd.iter().for_each(|session| _ = session.set(WAITING));

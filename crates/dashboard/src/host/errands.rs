@@ -1,0 +1,108 @@
+//! Work that can be slow. Each kind has a thread, so that none holds up the screen or another.
+
+use std::sync::mpsc::{self, Sender};
+use std::{io, thread};
+
+use heeler_deliver::{Outcome, desktop};
+use heeler_model::{Location, Session, TmuxPane};
+use heeler_observe::history::{self, Ending};
+use heeler_state::Dirs;
+use heeler_watch::Alert;
+use jiff::Timestamp;
+
+use super::tmux::{self, Gaze};
+use super::{Input, marks};
+use crate::state::{Changes, Key, News, Replay};
+
+/// What is earlier than this is drawn as unknown.
+const HISTORY: Ending = Ending { bytes: 16 << 20, messages: 2000 };
+/// More alerts than this at once are one notification.
+const MAX_NOTIFICATIONS: usize = 3;
+
+/// A finished session that has not been looked at.
+pub(super) struct Unseen {
+    pub(super) key: Key,
+    pub(super) finished_at: Option<Timestamp>,
+    pub(super) pane: Option<TmuxPane>,
+}
+
+pub(super) struct Errands {
+    pub(super) jump: Sender<(Key, Location)>,
+    pub(super) read_history: Sender<Session>,
+    pub(super) look_for_person: Sender<Vec<Unseen>>,
+    /// Passes on the alerts whose panes the person is not looking at.
+    pub(super) sift: Sender<Vec<(Alert, Option<TmuxPane>)>>,
+    pub(super) notify: Sender<Vec<Alert>>,
+}
+
+impl Errands {
+    pub(super) fn start(dirs: &Dirs, inbox: &Sender<Input>) -> io::Result<Self> {
+        let (for_marks, for_desktop) = (dirs.clone(), dirs.clone());
+        Ok(Self {
+            jump: runner(inbox, |mut jumps| jump(jumps.pop()?))?,
+            // The selection has moved on from all but the last.
+            read_history: runner(inbox, |mut sessions| Some(read_history(&sessions.pop()?)))?,
+            look_for_person: runner(inbox, move |mut lists| seen(&for_marks, lists.pop()?))?,
+            sift: runner(inbox, |lists| sift(lists.concat()))?,
+            notify: runner(inbox, move |lists| notify(&for_desktop, lists.concat()))?,
+        })
+    }
+}
+
+/// `work` gets every request that has come since its last call.
+fn runner<T: Send + 'static>(
+    inbox: &Sender<Input>,
+    work: impl Fn(Vec<T>) -> Option<News> + Send + 'static,
+) -> io::Result<Sender<T>> {
+    let ((sender, requests), inbox) = (mpsc::channel(), inbox.clone());
+    thread::Builder::new().spawn(move || {
+        while let Ok(first) = requests.recv() {
+            if let Some(news) = work([first].into_iter().chain(requests.try_iter()).collect()) {
+                let _ = inbox.send(Input::News(news));
+            }
+        }
+    })?;
+    Ok(sender)
+}
+
+fn jump((key, terminal): (Key, Location)) -> Option<News> {
+    let outcome = tmux::show(terminal.tmux.as_ref()?, None).map_err(|error| error.to_string());
+    Some(News::Jumped(key, terminal, outcome))
+}
+
+fn read_history(session: &Session) -> News {
+    let mut replay = Replay::default();
+    let read = history::replay_ending(session, HISTORY, &mut |activity| replay.apply(&activity));
+    let history = read.map_or_else(|_| Changes::default(), |is_whole| replay.finish(is_whole));
+    News::History(Key::of(session), history)
+}
+
+/// `jump` and other dashboards leave a mark where they have seen the person look.
+fn seen(dirs: &Dirs, sessions: Vec<Unseen>) -> Option<News> {
+    let mut gaze = Gaze::default();
+    let seen = sessions.into_iter().filter(|session| {
+        session.pane.as_ref().is_some_and(|pane| gaze.rests_on(pane))
+            || marks::load(dirs, &session.key).seen_at >= session.finished_at
+    });
+    let keys: Vec<Key> = seen.map(|session| session.key).collect();
+    (!keys.is_empty()).then_some(News::Seen(keys))
+}
+
+fn sift(mut alerts: Vec<(Alert, Option<TmuxPane>)>) -> Option<News> {
+    let mut gaze = Gaze::default();
+    alerts.retain(|(_, pane)| !pane.as_ref().is_some_and(|pane| gaze.rests_on(pane)));
+    Some(News::Alerts(alerts.into_iter().map(|(alert, _)| alert).collect()))
+}
+
+fn notify(dirs: &Dirs, mut alerts: Vec<Alert>) -> Option<News> {
+    alerts.retain(|alert| !heeler_watch::tells_desktop(dirs, alert) && marks::claim(dirs, alert));
+    let texts = match alerts.len() {
+        ..=MAX_NOTIFICATIONS => alerts.iter().map(|it| (it.title(), it.body())).collect(),
+        count => {
+            let titles: Vec<_> = alerts.iter().take(MAX_NOTIFICATIONS).map(Alert::title).collect();
+            vec![(format!("{count} sessions have news"), titles.join("\n") + "\n…")]
+        }
+    };
+    let mut attempts = texts.iter().map(|(title, body)| desktop::notify(title, body));
+    attempts.find(|it| it.outcome != Outcome::Delivered).map(|it| News::NoDesktop(it.detail))
+}

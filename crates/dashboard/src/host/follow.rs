@@ -1,0 +1,80 @@
+//! The thread that follows the sessions, and runs the alert policy over them.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::Sender;
+
+use heeler_model::{Provider, Session};
+use heeler_observe::{Follower, Options, Sources};
+use heeler_state::Dirs;
+use heeler_watch::{Alert, Attention, Change, Condition, Policy};
+use jiff::Timestamp;
+
+use super::{Input, marks};
+use crate::state::{Folder, Key, News, Stamp, Update};
+
+pub(super) fn follow(dirs: &Dirs, sources: &Sources, inbox: &Sender<Input>) {
+    let mut follower = match Follower::start(sources.clone(), Options::default()) {
+        Ok(follower) => follower,
+        Err(error) => return drop(inbox.send(Input::Failure(error))),
+    };
+    let mut sessions = follower.snapshot().sessions;
+    let mut attention = Attention::new(Policy::for_all(), Timestamp::now());
+    let mut at_start = AtStart::of(&sessions);
+    loop {
+        let marked = |it: &Session| (it.clone(), marks::load(dirs, &Key::of(it)));
+        let folder = |(provider, path): (_, &std::path::Path)| Folder {
+            provider,
+            path: path.to_owned(),
+            exists: path.is_dir(),
+        };
+        let update = Update {
+            sessions: sessions.iter().map(marked).collect(),
+            problems: follower.problems(),
+            folders: sources.folders().map(folder).collect(),
+        };
+        if inbox.send(Input::News(News::Sessions(update))).is_err() {
+            return;
+        }
+        at_start.forget_changed(&sessions);
+        let changes = attention.update(sessions, Timestamp::now());
+        let alerts = changes.into_iter().filter_map(|change| match change {
+            Change::Opened(alert) if !at_start.covers(&alert) => Some(*alert),
+            _ => None,
+        });
+        let alerts: Vec<Alert> = alerts.collect();
+        if !alerts.is_empty() {
+            let _ = inbox.send(Input::Opened(alerts));
+        }
+        sessions = follower.next(attention.timeout(Timestamp::now()));
+    }
+}
+
+/// What was there when the dashboard opened. It is on the first screen, and rings no bell.
+struct AtStart {
+    unchanged: BTreeMap<(Provider, String), (Stamp, usize)>,
+}
+
+impl AtStart {
+    fn of(sessions: &[Session]) -> Self {
+        let entry = |it: &Session| ((it.provider, it.session_id.clone()), Self::state(it));
+        Self { unchanged: sessions.iter().map(entry).collect() }
+    }
+
+    fn state(session: &Session) -> (Stamp, usize) {
+        (Stamp::of(session), session.findings.len())
+    }
+
+    fn forget_changed(&mut self, sessions: &[Session]) {
+        for session in sessions {
+            let key = (session.provider, session.session_id.clone());
+            if self.unchanged.get(&key).is_some_and(|state| *state != Self::state(session)) {
+                self.unchanged.remove(&key);
+            }
+        }
+    }
+
+    fn covers(&self, alert: &Alert) -> bool {
+        alert.condition != Condition::Finished
+            && self.unchanged.contains_key(&(alert.provider, alert.session_id.clone()))
+    }
+}

@@ -1,0 +1,65 @@
+//! What is kept in a session's folder, for other dashboards and for `jump`.
+
+use std::io;
+use std::time::Duration;
+
+use heeler_state::{Dirs, SessionFolder, Stored};
+use heeler_watch::Condition;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::state::{Key, Marks};
+
+const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+
+impl Stored for Marks {
+    const FILE: &str = "marks.json";
+    const VERSION: u32 = 1;
+}
+
+fn folder(dirs: &Dirs, key: &Key) -> Option<SessionFolder> {
+    SessionFolder::new(dirs, key.provider, &key.session_id)
+}
+
+/// Marks that cannot be read are none, which hides no session.
+pub(super) fn load(dirs: &Dirs, key: &Key) -> Marks {
+    folder(dirs, key).and_then(|folder| folder.read().ok()?).unwrap_or_default()
+}
+
+pub(super) fn save(dirs: &Dirs, key: &Key, marks: Marks) -> io::Result<()> {
+    folder(dirs, key).map_or(Ok(()), |folder| folder.write(&marks))
+}
+
+/// The last desktop notification about a session.
+#[derive(Serialize, Deserialize)]
+struct Told {
+    condition: Condition,
+    at: Timestamp,
+    /// The dashboard that sent it.
+    pid: u32,
+}
+
+impl Stored for Told {
+    const FILE: &str = "told.json";
+    const VERSION: u32 = 1;
+}
+
+/// Whether this dashboard is the first of those that are open to tell the desktop of `alert`.
+pub(super) fn claim(dirs: &Dirs, alert: &heeler_watch::Alert) -> bool {
+    /// Dashboards see one change within this time of each other.
+    const SAME_ALERT: jiff::SignedDuration = jiff::SignedDuration::from_secs(2);
+    let Some(folder) = SessionFolder::new(dirs, alert.provider, &alert.session_id) else {
+        return true;
+    };
+    let own = Told { condition: alert.condition, at: alert.at, pid: std::process::id() };
+    let _lock = folder.lock(LOCK_PATIENCE);
+    let is_taken = folder.read::<Told>().ok().flatten().is_some_and(|told| {
+        told.pid != own.pid
+            && told.condition == own.condition
+            && told.at.duration_since(own.at).abs() < SAME_ALERT
+    });
+    if !is_taken {
+        let _ = folder.write(&own);
+    }
+    !is_taken
+}

@@ -1,0 +1,241 @@
+//! The loop that joins the state to the terminal, the sources and tmux.
+
+mod errands;
+mod follow;
+pub(crate) mod jump;
+mod marks;
+mod screen;
+mod tmux;
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant, SystemTime};
+use std::{io, thread};
+
+use errands::{Errands, Unseen};
+use heeler_observe::Sources;
+use heeler_state::Dirs;
+use heeler_watch::Alert;
+use jiff::{SignedDuration, Timestamp};
+use ratatui::crossterm::event::{self, Event};
+use rustix::process::{self, Signal};
+use screen::Screen;
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level;
+
+use crate::state::{Dashboard, Effect, Key, News, Row};
+use crate::view;
+
+/// The first frame waits this long for the sessions, so that it need not be drawn twice.
+const FIRST_LOOK: Duration = Duration::from_millis(20);
+/// How often the times are redrawn: while one is counted in seconds, and otherwise.
+const QUICK_TICK: Duration = Duration::from_secs(1);
+const SLOW_TICK: Duration = Duration::from_secs(3);
+/// tmux announces no change of pane, so it is asked while a finished session is unseen.
+const GLANCE: Duration = Duration::from_millis(2500);
+/// With no tick for this long, the dashboard was stopped or the machine slept.
+const AWAY: SignedDuration = SignedDuration::from_secs(10);
+/// A frame is drawn after this many inputs, even if more are waiting.
+const MAX_BATCH: usize = 256;
+
+enum Input {
+    News(News),
+    Opened(Vec<Alert>),
+    Terminal(Event),
+    Signal(i32),
+    Failure(io::Error),
+}
+
+/// Shows the dashboard until the person quits. A signal that ends programs ends this one too, once
+/// the terminal has been given back.
+pub fn run(dirs: &Dirs, sources: Sources) -> io::Result<()> {
+    let (sender, inbox) = mpsc::channel();
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT])?;
+    let own_dirs = dirs.clone();
+    spawn(&sender, move |inbox| follow::follow(&own_dirs, &sources, &inbox))?;
+    spawn(&sender, move |inbox| {
+        let _ = signals.forever().try_for_each(|signal| inbox.send(Input::Signal(signal)));
+    })?;
+    let mut host = Host {
+        screen: Screen::open()?,
+        board: Dashboard::new(dirs.home.clone()),
+        errands: Errands::start(dirs, &sender)?,
+        dirs,
+        history_asked_for: None,
+        glanced_at: None,
+        has_just_resumed: false,
+    };
+    spawn(&sender, |inbox| {
+        while inbox.send(event::read().map_or_else(Input::Failure, Input::Terminal)).is_ok() {}
+    })?;
+    let own_dirs = dirs.clone();
+    // Without hooks, nothing else removes the marks of sessions that are long over.
+    spawn(&sender, move |_| {
+        heeler_state::sweep(&own_dirs, SystemTime::now(), heeler_process::is_alive);
+    })?;
+    let signal = host.serve(&inbox)?;
+    drop(host);
+    signal.map_or(Ok(()), low_level::emulate_default_handler)
+}
+
+fn spawn(
+    inbox: &Sender<Input>,
+    work: impl FnOnce(Sender<Input>) + Send + 'static,
+) -> io::Result<()> {
+    let inbox = inbox.clone();
+    thread::Builder::new().spawn(move || work(inbox)).map(drop)
+}
+
+/// It breaks with the signal that ended the dashboard, if one did.
+type Flow = io::Result<ControlFlow<Option<i32>>>;
+
+struct Host<'a> {
+    screen: Screen,
+    board: Dashboard,
+    errands: Errands,
+    dirs: &'a Dirs,
+    history_asked_for: Option<Key>,
+    glanced_at: Option<Instant>,
+    /// The next SIGCONT is the one that ended a suspension, after which the screen was taken again.
+    has_just_resumed: bool,
+}
+
+impl Host<'_> {
+    fn serve(&mut self, inbox: &Receiver<Input>) -> io::Result<Option<i32>> {
+        let (mut patience, mut awake_at) = (FIRST_LOOK, Timestamp::now());
+        loop {
+            let first = inbox.recv_timeout(patience).ok();
+            for input in first.into_iter().chain(inbox.try_iter().take(MAX_BATCH)) {
+                self.note_absence(&mut awake_at);
+                if let Break(signal) = self.handle(input)? {
+                    return Ok(signal);
+                }
+            }
+            let now = self.note_absence(&mut awake_at);
+            let board = &mut self.board;
+            self.screen
+                .draw(board.title(), |frame| board.viewport = view::draw(frame, board, now))?;
+            self.ask_for_history();
+            self.glance();
+            let is_fresh = |row: &Row| {
+                row.session
+                    .status_updated_at
+                    .is_some_and(|at| now.duration_since(at).as_mins() == 0)
+            };
+            patience = if self.board.rows().any(is_fresh) { QUICK_TICK } else { SLOW_TICK };
+        }
+    }
+
+    fn note_absence(&mut self, awake_at: &mut Timestamp) -> Timestamp {
+        let now = Timestamp::now();
+        let before = std::mem::replace(awake_at, now);
+        if now.duration_since(before) > AWAY {
+            self.board.hear(News::Away(before), now);
+        }
+        now
+    }
+
+    fn handle(&mut self, input: Input) -> Flow {
+        let now = Timestamp::now();
+        let mut effects = Vec::new();
+        match input {
+            Input::News(news) => {
+                // A pop-up would cover the pane that the person asked for.
+                let is_in_the_way = matches!(news, News::Jumped(.., Ok(()))) && tmux::is_in_popup();
+                effects = self.board.hear(news, now);
+                effects.extend(is_in_the_way.then_some(Effect::Quit));
+            }
+            Input::Terminal(Event::Key(key)) if !key.is_release() => {
+                effects = self.board.press(key, now);
+            }
+            Input::Terminal(Event::Resize(..)) => self.screen.repaint()?,
+            Input::Terminal(_) => {}
+            Input::Opened(alerts) => self.sift(alerts),
+            Input::Signal(SIGTSTP) => self.suspend(|| low_level::raise(SIGSTOP))?,
+            Input::Signal(SIGCONT) if std::mem::take(&mut self.has_just_resumed) => {}
+            // After SIGSTOP, a shell has put its own modes on the terminal.
+            Input::Signal(SIGCONT) => self.screen.lend(|| Ok(()))?,
+            Input::Signal(signal) => return Ok(Break(Some(signal))),
+            Input::Failure(error) => return Err(error),
+        }
+        for effect in effects {
+            if self.perform(effect, now)?.is_break() {
+                return Ok(Break(None));
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    fn perform(&mut self, effect: Effect, now: Timestamp) -> Flow {
+        match effect {
+            Effect::Quit => return Ok(Break(None)),
+            // The whole job stops, as it does for any program: a launcher may be waiting for this one.
+            Effect::Suspend => {
+                self.suspend(|| Ok(process::kill_current_process_group(Signal::STOP)?))?;
+            }
+            Effect::Repaint => self.screen.repaint()?,
+            Effect::Jump(key, terminal) => drop(self.errands.jump.send((key, terminal))),
+            Effect::Save(key, marks) => {
+                if let Err(error) = marks::save(self.dirs, &key, marks) {
+                    let text =
+                        format!("That lasts only until you quit. It cannot be saved: {error}");
+                    self.board.hear(News::Trouble(text), now);
+                }
+            }
+            Effect::Tell(alerts) => {
+                self.screen.ring()?;
+                let _ = self.errands.notify.send(alerts);
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    fn suspend(&mut self, stop: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        // The job that leads its session has no shell to bring it back.
+        if process::getsid(None)? == process::getpgrp() {
+            return Ok(());
+        }
+        self.has_just_resumed = true;
+        self.screen.lend(stop)
+    }
+
+    fn sift(&mut self, alerts: Vec<Alert>) {
+        let with_pane = |alert: Alert| {
+            let is_its = |row: &&Row| {
+                (row.session.provider, &row.session.session_id)
+                    == (alert.provider, &alert.session_id)
+            };
+            let pane = self.board.rows().find(is_its).and_then(Row::pane).cloned();
+            (alert, pane)
+        };
+        let _ = self.errands.sift.send(alerts.into_iter().map(with_pane).collect());
+        self.glanced_at = None;
+    }
+
+    fn ask_for_history(&mut self) {
+        let unread = self.board.selected().filter(|row| row.timeline.history.is_none());
+        let session = unread.map(|row| &row.session).filter(|it| it.transcript.is_some());
+        let key = session.map(Key::of);
+        if let Some(session) = session.filter(|_| key != self.history_asked_for) {
+            let _ = self.errands.read_history.send(session.clone());
+        }
+        self.history_asked_for = key;
+    }
+
+    fn glance(&mut self) {
+        if self.glanced_at.is_some_and(|at| at.elapsed() < GLANCE) {
+            return;
+        }
+        let unseen = self.board.unseen().map(|row| Unseen {
+            key: Key::of(&row.session),
+            finished_at: row.session.last_turn_at,
+            pane: row.pane().cloned(),
+        });
+        let unseen: Vec<_> = unseen.collect();
+        if !unseen.is_empty() {
+            self.glanced_at = Some(Instant::now());
+            let _ = self.errands.look_for_person.send(unseen);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What tmux's clients show, and how to make one show another pane.
+
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use heeler_model::TmuxPane;
+use heeler_process::tmux::run;
+
+/// Only the last field can hold a space.
+const CLIENT_FORMAT: &str =
+    "#{client_activity} #{client_flags} #{pane_id} #{client_name} #{session_name}";
+
+/// A terminal that is attached to a server.
+#[derive(Debug)]
+pub(super) struct Client {
+    active_at: u64,
+    /// Always true unless tmux's `focus-events` is on.
+    is_focused: bool,
+    pub(super) pane: String,
+    name: String,
+    session: String,
+}
+
+fn clients(socket: &str) -> io::Result<Vec<Client>> {
+    let parse = |line: &str| {
+        let [active_at, flags, pane, name, session] = line.splitn(5, ' ').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        Some(Client {
+            active_at: active_at.parse().ok()?,
+            is_focused: flags.split(',').any(|flag| flag == "focused"),
+            pane: pane.to_owned(),
+            name: name.to_owned(),
+            session: session.to_owned(),
+        })
+    };
+    let listing = run(Path::new(socket), &["list-clients", "-F", CLIENT_FORMAT])?;
+    Ok(listing.lines().filter_map(parse).collect())
+}
+
+/// The panes that the person is looking at. Each server is asked once.
+#[derive(Default)]
+pub(super) struct Gaze(Vec<(String, Vec<Client>)>);
+
+impl Gaze {
+    pub(super) fn rests_on(&mut self, pane: &TmuxPane) -> bool {
+        if self.0.iter().all(|(socket, _)| *socket != pane.socket) {
+            self.0.push((pane.socket.clone(), clients(&pane.socket).unwrap_or_default()));
+        }
+        let mut clients = self.0.iter().filter(|it| it.0 == pane.socket).flat_map(|it| &it.1);
+        clients.any(|client| client.is_focused && client.pane == pane.pane)
+    }
+}
+
+/// The socket of the server that this process runs in.
+pub(super) fn own_socket() -> Option<PathBuf> {
+    let variable = env::var("TMUX").ok()?;
+    Path::new(variable.rsplitn(3, ',').last()?).canonicalize().ok()
+}
+
+pub(super) fn is_on(socket: &Path, pane: &TmuxPane) -> bool {
+    Path::new(&pane.socket).canonicalize().is_ok_and(|it| it == socket)
+}
+
+/// A pop-up belongs to a server, and is no pane of it.
+pub(super) fn is_in_popup() -> bool {
+    own_socket().is_some() && env::var_os("TMUX_PANE").is_none()
+}
+
+/// The client that a jump to `pane` moves. From inside its server that is the person's own. From
+/// outside, one that already shows its session is preferred.
+pub(super) fn client_for(pane: &TmuxPane) -> io::Result<Option<Client>> {
+    let is_inside = own_socket().is_some_and(|socket| is_on(&socket, pane));
+    let own_pane = env::var("TMUX_PANE").ok();
+    let is_preferred = |client: &Client| match is_inside {
+        true => Some(&client.pane) == own_pane.as_ref(),
+        false => client.session == pane.session,
+    };
+    Ok(clients(&pane.socket)?.into_iter().max_by_key(|it| (is_preferred(it), it.active_at)))
+}
+
+/// Shows `pane` in a client, with `message` in its status line. With no client, the pane is what
+/// the next to attach will see, and that is an error.
+pub(super) fn show(pane: &TmuxPane, message: Option<&str>) -> io::Result<()> {
+    let (socket, id) = (Path::new(&pane.socket), pane.pane.as_str());
+    let Some(client) = client_for(pane)? else {
+        run(socket, &["select-window", "-t", id, ";", "select-pane", "-t", id])?;
+        return Err(io::Error::other("no terminal is attached to its tmux server"));
+    };
+    run(socket, &["switch-client", "-c", &client.name, "-t", id])?;
+    if let Some(message) = message {
+        let _ = run(socket, &["display-message", "-c", &client.name, message]);
+    }
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! One screen that answers "who needs me?", and the jump to that session's tmux pane.
+//!
+//! `state` is pure: news, keys and the time go in, and effects come out. `view` draws it, and
+//! changes nothing. `host` does all of the I/O. Its one loop sleeps on a channel, and whatever can
+//! be slow (the sources, tmux, a history, the desktop) has a thread of its own, so no key waits.
+//!
+//! Nothing here types into a session. What the person has seen or dismissed is kept in the
+//! session's folder, where the next dashboard and [`jump`] find it.
+
+mod host;
+mod state;
+mod view;
+
+pub use host::jump::{JumpError, Landing, jump};
+pub use host::run;

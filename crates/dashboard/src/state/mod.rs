@@ -1,0 +1,261 @@
+//! What the dashboard knows, and what each key and piece of news does to it. No I/O, and no clock.
+
+#[cfg(test)]
+pub(crate) mod fixtures;
+mod keys;
+mod row;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use heeler_model::{Location, Problem, Provider, Session, Status};
+use heeler_watch::{Alert, Condition};
+use jiff::{SignedDuration, Timestamp};
+pub(crate) use row::{Group, Key, Marks, Row, Stamp, attach_command};
+pub(crate) use timeline::{Changes, Phase, Replay, Timeline};
+
+const NOTICE_TIME: SignedDuration = SignedDuration::from_secs(6);
+
+/// What the host has learnt.
+pub(crate) enum News {
+    Sessions(Update),
+    History(Key, Changes),
+    /// The person is at these sessions' panes, or has been.
+    Seen(Vec<Key>),
+    /// About sessions that the person is not looking at.
+    Alerts(Vec<Alert>),
+    Jumped(Key, Location, Result<(), String>),
+    NoDesktop(String),
+    /// The dashboard did not run from then until now.
+    Away(Timestamp),
+    Trouble(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Update {
+    /// The rows that changed, each with its stored marks.
+    pub(crate) sessions: Vec<(Session, Marks)>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) folders: Vec<Folder>,
+}
+
+/// A place where heeler looks for sessions.
+pub(crate) struct Folder {
+    pub(crate) provider: Provider,
+    pub(crate) path: PathBuf,
+    pub(crate) exists: bool,
+}
+
+/// What the host is to do.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Effect {
+    Quit,
+    Suspend,
+    Repaint,
+    Jump(Key, Location),
+    Save(Key, Marks),
+    Tell(Vec<Alert>),
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) enum Mode {
+    #[default]
+    List,
+    Filter,
+    /// The detail pane has the whole screen.
+    Detail,
+    Help,
+    Warnings,
+    /// Several terminals may show the session.
+    Choose {
+        key: Key,
+        terminals: Vec<Location>,
+        index: usize,
+    },
+    /// Says where a session is, because there is no way to go there.
+    Directions {
+        key: Key,
+        terminal: Option<Location>,
+        fault: Option<String>,
+    },
+}
+
+/// What only drawing can tell, as of the last frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Viewport {
+    pub(crate) first_row: usize,
+    pub(crate) page: usize,
+    pub(crate) max_scroll: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Dashboard {
+    rows: BTreeMap<Key, Row>,
+    /// The rows that pass the filter, in order.
+    shown: Vec<Key>,
+    /// Until the person chooses a row, the selection is the top one.
+    chosen: Option<Key>,
+    notice: Option<(String, Timestamp)>,
+    away: Option<(Timestamp, Timestamp)>,
+    pub(crate) home: PathBuf,
+    pub(crate) has_looked: bool,
+    pub(crate) folders: Vec<Folder>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) desktop_fault: Option<String>,
+    pub(crate) mode: Mode,
+    pub(crate) filter: String,
+    pub(crate) is_muted: bool,
+    /// In the text of the detail, the help or the warnings.
+    pub(crate) scroll: usize,
+    pub(crate) viewport: Viewport,
+}
+
+impl Dashboard {
+    pub(crate) fn new(home: PathBuf) -> Self {
+        Self { home, ..Self::default() }
+    }
+
+    pub(crate) fn hear(&mut self, news: News, now: Timestamp) -> Vec<Effect> {
+        match news {
+            News::Sessions(update) => self.update(update, now),
+            News::History(key, history) => {
+                if let Some(row) = self.rows.get_mut(&key) {
+                    row.timeline.history = Some(history);
+                }
+            }
+            News::Seen(keys) => return self.see(keys, now),
+            News::Alerts(alerts) => return self.tell(alerts, now),
+            News::Jumped(key, _, Ok(())) => return self.see(vec![key], now),
+            News::Jumped(key, terminal, Err(fault)) => {
+                self.open(Mode::Directions { key, terminal: Some(terminal), fault: Some(fault) });
+            }
+            News::NoDesktop(fault) => {
+                if let (None, Some((text, _))) =
+                    (self.desktop_fault.replace(fault), &mut self.notice)
+                {
+                    text.push_str(" (no desktop notification: ? says why)");
+                }
+            }
+            News::Away(since) => self.away = Some((since, now)),
+            News::Trouble(text) => self.note(text, now),
+        }
+        Vec::new()
+    }
+
+    fn update(&mut self, update: Update, now: Timestamp) {
+        let index = self.selected_index();
+        (self.problems, self.folders, self.has_looked) = (update.problems, update.folders, true);
+        for (session, marks) in update.sessions {
+            let key = Key::of(&session);
+            if let Some(before) = Key::before(&session)
+                && self.rows.remove(&before).is_some()
+                && self.chosen == Some(before)
+            {
+                self.chosen = Some(key.clone());
+            }
+            let known = self.rows.remove(&key);
+            if session.status != Status::Exited {
+                let mut row = match known {
+                    Some(row) => Row { session, ..row },
+                    None => Row::new(session, marks),
+                };
+                row.timeline.record(&row.session, now, self.away);
+                self.rows.insert(key, row);
+            }
+        }
+        self.arrange(index);
+    }
+
+    /// If the chosen session has left the list, the row now at `index` is chosen.
+    fn arrange(&mut self, index: usize) {
+        let mut rows: Vec<_> = self.rows.iter().filter(|it| it.1.matches(&self.filter)).collect();
+        rows.sort_by(|left, right| left.1.order(right.1));
+        self.shown = rows.into_iter().map(|(key, _)| key.clone()).collect();
+        if self.chosen.as_ref().is_some_and(|key| !self.shown.contains(key)) {
+            self.choose(index);
+        }
+    }
+
+    fn choose(&mut self, index: usize) {
+        self.chosen = self.shown.get(index).or(self.shown.last()).cloned();
+    }
+
+    fn see(&mut self, keys: Vec<Key>, now: Timestamp) -> Vec<Effect> {
+        let see = |key| {
+            let row = self.rows.get_mut(&key).filter(|row| row.group() == Group::Done)?;
+            row.see(now);
+            Some(Effect::Save(key, row.marks))
+        };
+        let saves = keys.into_iter().filter_map(see).collect();
+        self.arrange(self.selected_index());
+        saves
+    }
+
+    fn tell(&mut self, alerts: Vec<Alert>, now: Timestamp) -> Vec<Effect> {
+        let Some(first) = alerts.iter().min_by_key(|it| it.condition != Condition::InputRequested)
+        else {
+            return Vec::new();
+        };
+        match alerts.len() - 1 {
+            0 => self.note(first.title(), now),
+            others => self.note(format!("{}, and {others} more", first.title()), now),
+        }
+        if self.is_muted { Vec::new() } else { vec![Effect::Tell(alerts)] }
+    }
+
+    fn note(&mut self, text: String, now: Timestamp) {
+        self.notice = Some((text, now));
+    }
+
+    fn open(&mut self, mode: Mode) {
+        (self.mode, self.scroll) = (mode, 0);
+    }
+
+    pub(crate) fn notice(&self, now: Timestamp) -> Option<&str> {
+        let (text, at) = self.notice.as_ref()?;
+        (now.duration_since(*at).abs() < NOTICE_TIME).then_some(text)
+    }
+
+    pub(crate) fn row(&self, key: &Key) -> Option<&Row> {
+        self.rows.get(key)
+    }
+
+    /// Every row, in no order and whatever the filter.
+    pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = &Row> {
+        self.rows.values()
+    }
+
+    pub(crate) fn shown(&self) -> Vec<&Row> {
+        self.shown.iter().filter_map(|key| self.rows.get(key)).collect()
+    }
+
+    pub(crate) fn selected_index(&self) -> usize {
+        let chosen = self.chosen.as_ref();
+        chosen.and_then(|chosen| self.shown.iter().position(|key| key == chosen)).unwrap_or(0)
+    }
+
+    pub(crate) fn selected(&self) -> Option<&Row> {
+        self.rows.get(self.chosen.as_ref().or(self.shown.first())?)
+    }
+
+    pub(crate) fn counts(&self) -> BTreeMap<Group, usize> {
+        let mut counts = BTreeMap::new();
+        self.rows().for_each(|row| *counts.entry(row.group()).or_default() += 1);
+        counts
+    }
+
+    /// The finished sessions that nobody has looked at.
+    pub(crate) fn unseen(&self) -> impl Iterator<Item = &Row> {
+        self.rows().filter(|row| row.group() == Group::Done)
+    }
+
+    /// The terminal's title. It holds no text from a session.
+    pub(crate) fn title(&self) -> String {
+        let counts = self.counts().into_iter().filter(|(group, _)| group.wants_attention());
+        let counts: Vec<_> = counts.map(|(it, count)| format!("{count} {}", it.word())).collect();
+        if counts.is_empty() { "heeler".into() } else { format!("{} - heeler", counts.join(", ")) }
+    }
+}

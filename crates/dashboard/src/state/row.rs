@@ -1,0 +1,181 @@
+//! One session in the list, with what the person has done about it.
+
+use std::cmp::Ordering;
+
+use heeler_model::{Location, Provider, Session, TmuxPane, TurnOutcome, phrases};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Timeline;
+
+/// Two processes can have the same conversation open, so the id alone is not enough.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key {
+    pub(crate) provider: Provider,
+    pub(crate) session_id: String,
+    pid: Option<u32>,
+}
+
+impl Key {
+    pub(crate) fn of(session: &Session) -> Self {
+        let Session { provider, pid, .. } = *session;
+        Self { provider, session_id: session.session_id.clone(), pid }
+    }
+
+    /// The conversation that this one replaced in the same process.
+    pub(crate) fn before(session: &Session) -> Option<Self> {
+        Some(Self { session_id: session.previous_session_id.clone()?, ..Self::of(session) })
+    }
+}
+
+/// The parts of the list, from the top.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Group {
+    Waiting,
+    Failed,
+    Asked,
+    /// It finished, and has not been looked at.
+    Done,
+    Dialog,
+    Working,
+    Idle,
+    Unknown,
+    Dismissed,
+}
+
+impl Group {
+    pub(crate) fn wants_attention(self) -> bool {
+        self <= Self::Done
+    }
+
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Failed => "failed",
+            Self::Asked => "asked",
+            Self::Done => "done",
+            Self::Dialog => "in a dialog",
+            Self::Working => "working",
+            Self::Idle => "idle",
+            Self::Unknown => "unknown",
+            Self::Dismissed => "dismissed",
+        }
+    }
+}
+
+/// Tells one stay in a state from the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    urgency: u8,
+    since: Option<Timestamp>,
+    last_turn_at: Option<Timestamp>,
+}
+
+impl Stamp {
+    pub(crate) fn of(session: &Session) -> Self {
+        let Session { status_updated_at: since, last_turn_at, .. } = *session;
+        Self { urgency: session.urgency(), since, last_turn_at }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Marks {
+    /// When the person last looked at the session.
+    pub(crate) seen_at: Option<Timestamp>,
+    pub(crate) dismissed: Option<Stamp>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Row {
+    pub(crate) session: Session,
+    pub(crate) marks: Marks,
+    pub(crate) timeline: Timeline,
+}
+
+impl Row {
+    pub(crate) fn new(session: Session, marks: Marks) -> Self {
+        Self { session, marks, timeline: Timeline::default() }
+    }
+
+    pub(crate) fn group(&self) -> Group {
+        match self.session.urgency() {
+            _ if self.marks.dismissed == Some(Stamp::of(&self.session)) => Group::Dismissed,
+            0 => Group::Waiting,
+            1 => Group::Failed,
+            2 => Group::Asked,
+            3 => Group::Dialog,
+            4 => Group::Working,
+            5 if self.has_unseen_result() => Group::Done,
+            5 => Group::Idle,
+            _ => Group::Unknown,
+        }
+    }
+
+    fn has_unseen_result(&self) -> bool {
+        let Session { last_turn, last_turn_at, subagents, background, .. } = &self.session;
+        *last_turn == Some(TurnOutcome::Completed)
+            && *last_turn_at > self.marks.seen_at
+            && subagents.is_empty()
+            && !background.iter().any(|task| task.one_shot)
+    }
+
+    /// A turn can be stamped by a clock that is ahead of this one.
+    pub(crate) fn see(&mut self, now: Timestamp) {
+        self.marks.seen_at = self.session.last_turn_at.max(Some(now));
+    }
+
+    pub(crate) fn order(&self, other: &Self) -> Ordering {
+        self.group().cmp(&other.group()).then_with(|| self.session.list_order(&other.session))
+    }
+
+    pub(crate) fn state(&self) -> String {
+        match self.group() {
+            group @ (Group::Done | Group::Dismissed) => group.word().into(),
+            _ => phrases::state(&self.session),
+        }
+    }
+
+    pub(crate) fn detail(&self) -> String {
+        match (self.session.urgency(), self.session.last_turn) {
+            (1, Some(TurnOutcome::RateLimited)) => "stopped on a rate limit".into(),
+            (1, _) => "stopped on an API error".into(),
+            _ => phrases::detail(&self.session),
+        }
+    }
+
+    pub(crate) fn pane(&self) -> Option<&TmuxPane> {
+        self.session.location.as_ref()?.tmux.as_ref()
+    }
+
+    /// Its terminal, or else those that may be.
+    pub(crate) fn terminals(&self) -> &[Location] {
+        match &self.session.location {
+            Some(location) => std::slice::from_ref(location),
+            None => &self.session.location_candidates,
+        }
+    }
+
+    /// Each word of `filter` is somewhere in the row, in any letter case.
+    pub(crate) fn matches(&self, filter: &str) -> bool {
+        if filter.is_empty() {
+            return true;
+        }
+        let session = &self.session;
+        let text = [
+            &self.state(),
+            &phrases::name(session),
+            session.provider.as_str(),
+            session.cwd.as_deref().unwrap_or_default(),
+            session.branch.as_deref().unwrap_or_default(),
+            &self.detail(),
+        ];
+        let text = text.join(" ").to_lowercase();
+        filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
+}
+
+/// What a person would type to get to `pane` from outside tmux.
+pub(crate) fn attach_command(pane: &TmuxPane) -> String {
+    let socket = shlex::try_quote(&pane.socket).unwrap_or_default();
+    format!("tmux -S {socket} attach -t {}", pane.pane)
+}

@@ -1,0 +1,100 @@
+//! The lines above and below the panes: counts, the first warning, and keys.
+
+use std::path::Path;
+
+use heeler_model::{Problem, phrases};
+use jiff::Timestamp;
+use ratatui::text::{Line, Span};
+
+use super::text::{self, fitted};
+use super::theme::{self, BOLD, CAUTION, DIM, KEY};
+use crate::state::{Dashboard, Mode, Viewport};
+
+pub(super) fn header(board: &Dashboard, columns: usize) -> Line<'static> {
+    let muted = Span::styled(if board.is_muted { " muted " } else { "" }, CAUTION.bold());
+    let room = columns.saturating_sub(muted.width());
+    let mut line = Line::from(Span::styled(" heeler ", BOLD));
+    for (group, count) in board.counts() {
+        let count = Span::styled(format!(" {count} {} ", group.word()), theme::group(group).1);
+        if line.width() + 1 + count.width() > room {
+            break;
+        }
+        line.spans.extend([Span::raw(" "), count]);
+    }
+    line.spans.extend([" ".repeat(room.saturating_sub(line.width())).into(), muted]);
+    line
+}
+
+pub(super) fn problem(problem: &Problem, home: &Path) -> String {
+    let source = phrases::short_path(Path::new(&problem.source), home);
+    format!("{source}: {}", text::line(&problem.message))
+}
+
+pub(super) fn warning(board: &Dashboard, columns: usize) -> Option<Line<'static>> {
+    let count = match board.problems.len() {
+        1 => " ! warning ".into(),
+        count => format!(" ! {count} warnings "),
+    };
+    let first = problem(board.problems.first()?, &board.home);
+    let spans = [
+        Span::styled(count, CAUTION.bold()),
+        Span::styled("w ", KEY),
+        Span::styled(first, CAUTION),
+    ];
+    Some(fitted(spans, columns))
+}
+
+pub(super) fn footer(
+    board: &Dashboard,
+    viewport: Viewport,
+    columns: usize,
+    now: Timestamp,
+) -> Line<'static> {
+    let mute = if board.is_muted { "unmute" } else { "mute" };
+    let keys: &[(&str, &str)] = match board.mode {
+        Mode::List if board.rows().len() == 0 => &[("?", "help"), ("q", "quit")],
+        Mode::List if !board.filter.is_empty() => {
+            &[("enter", "jump"), ("esc", "clear"), ("?", "help")]
+        }
+        Mode::List => &[
+            ("enter", "jump"),
+            ("tab", "details"),
+            ("d", "dismiss"),
+            ("/", "filter"),
+            ("m", mute),
+            ("q", "quit"),
+            ("?", "help"),
+        ],
+        Mode::Filter => &[("enter", "keep"), ("esc", "clear")],
+        Mode::Detail => &[("enter", "jump"), ("↑↓", "scroll"), ("esc", "back")],
+        Mode::Choose { .. } => &[("enter", "jump"), ("↑↓", "choose"), ("esc", "back")],
+        _ if viewport.max_scroll > 0 => &[("↑↓", "scroll"), ("esc", "back")],
+        _ => &[("esc", "back")],
+    };
+    let mut line = Line::from(" ");
+    if board.mode == Mode::Filter || board.mode == Mode::List && !board.filter.is_empty() {
+        let cursor = if board.mode == Mode::Filter { " " } else { "" };
+        line.spans.extend([
+            Span::styled("/", KEY),
+            Span::styled(board.filter.clone(), BOLD),
+            Span::styled(cursor, BOLD.reversed()),
+            Span::raw("   "),
+        ]);
+    }
+    if let Some(notice) = board.notice(now) {
+        line.push_span(Span::styled(text::line(notice), BOLD));
+        return fitted(line, columns);
+    }
+    // The last key is kept on any screen: it leads to the others.
+    let width = |(key, action): &(&str, &str)| key.chars().count() + action.len() + 3;
+    let mut room = columns.saturating_sub(line.width() + keys.last().map_or(0, width));
+    for (index, hint) in keys.iter().enumerate() {
+        let fits = width(hint) <= room + 2;
+        room = room.saturating_sub(width(hint));
+        if fits || index + 1 == keys.len() {
+            line.push_span(Span::styled(hint.0.to_owned(), KEY));
+            line.push_span(Span::styled(format!(" {}  ", hint.1), DIM));
+        }
+    }
+    line
+}

@@ -1,0 +1,19 @@
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use heeler_observe::Sources;
+use heeler_state::{Dirs, Settings};
+
+use super::discover;
+use crate::error::Result;
+
+/// Bare `heeler`: the dashboard on a terminal that can show one, and `discover` elsewhere.
+pub(super) fn run(json: bool) -> Result<ExitCode> {
+    let is_dumb = std::env::var_os("TERM").is_some_and(|kind| kind == "dumb");
+    if json || is_dumb || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return discover::run(discover::Args::default(), json);
+    }
+    let dirs = Dirs::from_env()?;
+    heeler_dashboard::run(&dirs, Sources::new(&dirs, &Settings::of_user(&dirs)?))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,51 @@
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use heeler_dashboard::JumpError;
+use heeler_model::phrases;
+use heeler_model::text::clean_line;
+use heeler_observe::Sources;
+use heeler_state::{Dirs, Settings};
+
+use crate::error::{Code, Error, Result};
+use crate::output;
+
+/// Go to the tmux pane of the agent that needs you most, and to the next when repeated
+#[derive(clap::Args)]
+#[command(after_help = "Example, for ~/.tmux.conf:\n  \
+    bind-key a run-shell 'heeler jump || tmux display-message \"no agent to jump to\"'")]
+pub(super) struct Args {}
+
+pub(super) fn run(_: Args, json: bool) -> Result<ExitCode> {
+    let dirs = Dirs::from_env()?;
+    let sources = Sources::new(&dirs, &Settings::of_user(&dirs)?);
+    let landing = heeler_dashboard::jump(&dirs, &sources).map_err(|it| explain(it, &dirs.home))?;
+    if json {
+        output::print_json(&landing)?;
+    } else if io::stdout().is_terminal() {
+        // From a key binding there is no terminal, and tmux would cover the pane with any output.
+        let (name, state) = (phrases::name(&landing.session), phrases::state(&landing.session));
+        output::print(&format!("{}  {name}  {state}\n", clean_line(&landing.pane.target, 200)))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn explain(error: JumpError, home: &Path) -> Error {
+    let (code, hint) = match &error {
+        JumpError::NoSessions => (Code::NotFound, "`heeler discover` says where it looks.".into()),
+        JumpError::NoPane { top, .. } => {
+            let folder = top.cwd.as_ref().map(|cwd| phrases::short_path(Path::new(cwd), home));
+            let (name, terminal) = (phrases::name(top), phrases::place(top));
+            let folder = folder.unwrap_or_else(|| "-".into());
+            (
+                Code::NotFound,
+                format!("The top session is {name}: terminal {terminal}, folder {folder}"),
+            )
+        }
+        JumpError::Tmux { attach_command, .. } => {
+            (Code::NotRunning, format!("Run: {attach_command}"))
+        }
+    };
+    Error::new(code, error).with_hint(hint)
+}
