@@ -54,7 +54,16 @@ impl Instance {
     /// Returns once the instance has ended.
     pub fn stop(&self) -> Result<()> {
         self.call::<()>(&Request::Stop, PATIENCE)?;
-        crate::instance::lock(&self.lock_path()).map(drop)
+        let began = Instant::now();
+        // Waiting on the lock itself could mean waiting for a run that has been resumed since.
+        let is_this_run = |now: Self| now.record.pid == self.record.pid;
+        while self.is_running() && Self::read(self.folder.clone()).is_ok_and(is_this_run) {
+            if began.elapsed() > PATIENCE {
+                return Err(Error::internal(format!("instance {} has not ended yet", self.id())));
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(())
     }
 
     pub fn feed(&self, position: Position) -> Result<Feed> {

@@ -1,5 +1,6 @@
 //! The instances of this user: one folder each, `instances/<id>/` in the state folder.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -116,8 +117,12 @@ impl Instance {
             let missing = Error::new(Code::NotFound, format!("there is no instance {wanted:?}"));
             return best.ok_or(unread.unwrap_or(missing.with_hint("`heeler list` shows them.")));
         }
+        // A name stands for its running instance, or else for its latest.
+        all.sort_by_cached_key(Self::is_running);
+        let by_name: BTreeMap<_, _> =
+            all.into_iter().map(|found| (found.record.name.clone(), found)).collect();
         let (preferred, others): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|instance| instance.is_running() == wants_running);
+            by_name.into_values().partition(|instance| instance.is_running() == wants_running);
         let none_runs = wants_running && preferred.is_empty();
         let candidates = if preferred.is_empty() { others } else { preferred };
         let names: Vec<_> = candidates
@@ -186,8 +191,9 @@ impl Instance {
             db_path: self.store_path(),
             started_at: record.started_at,
             stopped_at: record.stopped_at,
-            reason: (!running)
-                .then(|| record.stop_reason.unwrap_or_else(|| "it was killed".into())),
+            reason: (!running).then(|| {
+                record.stop_reason.unwrap_or_else(|| "it did not stop in good order".into())
+            }),
         }
     }
 

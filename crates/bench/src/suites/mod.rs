@@ -7,6 +7,7 @@ mod monitor;
 mod runtimes;
 mod wait;
 mod wake;
+mod watch;
 
 use crate::Bench;
 use crate::table::Table;
@@ -27,6 +28,7 @@ pub(crate) const SUITES: &[Suite] = &[
     wait::SUITE,
     monitor::SUITE,
     runtimes::SUITE,
+    watch::SUITE,
     wake::SUITE,
     hook::SUITE,
 ];

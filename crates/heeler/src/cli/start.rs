@@ -123,6 +123,7 @@ impl Process {
             Launched::Elsewhere(started) => show(&started)?,
             Launched::Here(server) => {
                 show(&server.started())?;
+                heeler_guard::keep_time(&dirs);
                 server.run()?;
             }
         }
@@ -132,7 +133,11 @@ impl Process {
 
 /// The hidden command that a detached instance runs as.
 pub(super) fn serve() -> Result<ExitCode> {
-    server::serve_detached(&Dirs::from_env()?)?;
+    let dirs = Dirs::from_env()?;
+    if let Some(server) = server::become_detached(&dirs)? {
+        heeler_guard::keep_time(&dirs);
+        server.run()?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -44,10 +44,12 @@ fn each_workers_prompt_wakes_each_orchestrator_once() {
     let sandbox = Sandbox::new();
     RUNTIMES.into_iter().for_each(|runtime| sandbox.install(runtime, &[]));
     let start_in = |role: &str, runtime| {
-        let agent = sandbox
-            .agent(runtime)
-            .cwd(sandbox.git_project(format!("~/{role}-{}", route(runtime))))
-            .start();
+        // A running Claude Code can write over the trust that the rig gives a second folder.
+        let folder = match runtime {
+            Runtime::Claude => sandbox.project(),
+            _ => sandbox.git_project(format!("~/{role}-{}", route(runtime))),
+        };
+        let agent = sandbox.agent(runtime).cwd(folder).start();
         agent.run(Script::new().say("Ready."));
         agent
     };
@@ -142,11 +144,43 @@ fn all_tells_how_each_turn_ends(runtime: Runtime) {
 }
 on_each_runtime!(all_tells_how_each_turn_ends);
 
+fn a_headless_run_finishes_unless_it_is_killed(runtime: Runtime) {
+    let sandbox = Sandbox::new();
+    sandbox.prepare(runtime);
+    start(&sandbox, &[]);
+    let has = |count: usize, pattern: Value| {
+        until(&format!("{count} like {pattern}"), || {
+            let status = sandbox.heeler(["status", "--json"]).json();
+            let targets = status["targets"].as_array().unwrap();
+            (targets.iter().filter(|target| fits(target, &pattern)).count() == count)
+                .then_some(())
+                .ok_or(format!("{status:#}"))
+        });
+    };
+    let in_a_turn = |gate: &Gate| {
+        let mut run =
+            sandbox.agent(runtime).headless(Script::new().hold(gate).say("Done.")).spawn();
+        run.close_stdin();
+        gate.reached();
+        has(1, json!({ "status": "active" }));
+        run
+    };
+    let gate = Gate::new();
+    let run = in_a_turn(&gate);
+    gate.open();
+    run.wait().expect_code(0);
+    has(1, json!({ "status": "exited" }));
+    drop(in_a_turn(&Gate::new()));
+    has(2, json!({ "status": "exited" }));
+    assert_eq!(opened(&sandbox), ["finished", "exit"], "{}", sandbox.heeler(["events"]).ok());
+}
+on_each_runtime!(a_headless_run_finishes_unless_it_is_killed);
+
 #[test]
 fn a_held_alert_is_reported_and_no_more_is_sent_while_it_is_held() {
     let sandbox = Sandbox::unprivileged();
     let boss = sandbox.agent(Runtime::Claude).permission_mode("bypassPermissions").start();
-    let worker = sandbox.agent(Runtime::Claude).cwd(sandbox.git_project("~/worker")).start();
+    let worker = sandbox.start(Runtime::Claude);
     start(&sandbox, &["--name", "all", "--notify", "claude-inbox", "--owner", &boss.session_id()]);
     worker.ask(Script::new().shell_asking("touch held").say("Touched."));
     let held = incident(

@@ -107,6 +107,7 @@ fn exited(mut session: Session) -> Session {
     // Under a running process, it was the runtime's own source that closed the session.
     let is_running = session.process().is_some_and(heeler_process::is_alive);
     let evidence = if is_running { session.evidence } else { Evidence::Process };
+    crate::history::read_last_turn(&mut session);
     session.set_exited(evidence, Some(Timestamp::now()));
     session
 }

@@ -1,5 +1,6 @@
 //! Whole conversations, replayed as activity with their sub-agents merged in.
 
+mod last_turn;
 mod locate;
 mod streams;
 
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use heeler_model::{Activity, Problem, Provider};
 use jiff::Timestamp;
+pub use last_turn::read_last_turn;
 pub use locate::{find, recent};
 pub use streams::{Ending, replay_ending};
 

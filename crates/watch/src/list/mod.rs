@@ -72,10 +72,21 @@ impl WatchList {
         read(path, Self::parse)
     }
 
+    /// For the instance, which a pipe in the file's place would hold for ever.
+    pub(crate) fn read_again(path: &Path) -> Result<Self> {
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(Error::bad_request(format!(
+                "{}: it is not a regular file",
+                path.display()
+            )));
+        }
+        Self::read(path)
+    }
+
     pub fn parse(text: &str) -> Result<Self, String> {
         // Another version's keys would be refused first, and that would hide the cause.
         let version =
-            serde_json::from_str::<Value>(text).unwrap_or_default()["schema_version"].take();
+            serde_json::from_str::<Value>(text).unwrap_or_default()["schema_version"].clone();
         if version.as_u64().is_some_and(|version| version != u64::from(SCHEMA_VERSION)) {
             return Err(format!(
                 "schema_version: {version} is not known; it must be {SCHEMA_VERSION}"

@@ -19,6 +19,7 @@ fn edit(row: &mut Session, word: &str, now: Timestamp) {
     let mut end_turn = |outcome| {
         row.set_status(Status::Idle);
         (row.last_turn, row.last_turn_at) = (Some(outcome), Some(now));
+        row.last_activity_at = Some(now);
     };
     match word {
         "done" => end_turn(TurnOutcome::Completed),
@@ -193,6 +194,8 @@ fn with_all_only_an_exit_in_a_turn_is_an_alert() {
     check(&Policy::for_all(), "1 idle; 2 exit", "");
     check(&Policy::for_all(), "1 busy; 5 exit", "5 +exit");
     check(&Policy::for_all(), "1 busy; 5 done exit", "5 +finished");
+    check(&Policy::for_all(), "1 busy; 5 done busy; 5.1 exit", "5.1 +finished");
+    check(&Policy::for_all(), "1 busy; 5 done busy; 6 output; 7 exit", "7 +exit");
     check(&Policy::for_all(), "1 done; 5 exit", "1.3 +finished, 5 -finished");
 }
 

@@ -20,7 +20,7 @@ impl Server {
             (Err(error), _) => line::<()>(Err(error)),
             (_, Question::Hello) => line(Ok(self.started())),
             (_, Question::Status) => line(Ok(self.status(now))),
-            (_, Question::Covers(alert)) => line(Ok(self.covers(&alert))),
+            (_, Question::Covers(alert)) => line(Ok(!self.is_route_failing && self.covers(&alert))),
             (_, Question::Edit { edit, key }) => line(self.edit(edit, key.as_deref(), now)),
         }
     }
@@ -152,7 +152,7 @@ impl Server {
     pub(super) fn follow_list_file(&mut self, now: Timestamp) {
         let Some(file) = &mut self.list_file else { return };
         file.follow(self.ledger.setup.follow_file, now);
-        let list = WatchList::read(&file.status.file);
+        let list = WatchList::read_again(&file.status.file);
         let refusal = list.as_ref().err().map(|error| error.message.clone());
         let is_news =
             std::mem::replace(&mut file.status.last_error, refusal) != file.status.last_error;

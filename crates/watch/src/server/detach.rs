@@ -5,12 +5,14 @@ use std::process::{Command, Stdio};
 
 use heeler_state::{Dirs, private};
 
-use super::{Launch, Launched, launch};
+use super::{Launch, Launched, Server, launch};
 use crate::{Error, Result, Started, control};
 
-/// Starts `command`, which must call [`serve_detached`], and returns once the instance answers.
+/// Starts `command`, which must call [`become_detached`], and returns once the instance answers.
 pub fn spawn_detached(mut command: Command, plan: &Launch) -> Result<Started> {
     let failed = |cause: io::Error| Error::internal(format!("the instance did not start: {cause}"));
+    // Or the instance would hold the locks and pipes of the script that started it.
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = piped.spawn().map_err(failed)?;
     let pipes = child.stdin.take().zip(child.stdout.take());
@@ -19,7 +21,8 @@ pub fn spawn_detached(mut command: Command, plan: &Launch) -> Result<Started> {
 }
 
 /// Reads its orders from standard input, and says on standard output how the start went.
-pub fn serve_detached(dirs: &Dirs) -> Result<()> {
+/// `None` when this process is not needed.
+pub fn become_detached(dirs: &Dirs) -> Result<Option<Box<Server>>> {
     // Leaves the terminal's session, and so its SIGHUP and its Ctrl-C.
     let _ = rustix::process::setsid();
     let plan: Launch = control::receive(io::stdin()).map_err(Error::bad_request)?;
@@ -30,11 +33,11 @@ pub fn serve_detached(dirs: &Dirs) -> Result<()> {
     };
     // The instance goes on even if nobody waits for this.
     let _ = control::send(io::stdout(), &answer);
-    let Some(server) = server else { return Ok(()) };
+    let Some(server) = server else { return Ok(None) };
     if let Ok(log) = private::open_append(&server.instance.log_path()) {
         let _ = rustix::stdio::dup2_stdout(&log).and(rustix::stdio::dup2_stderr(&log));
     }
     // A working directory would keep its disk from being unmounted.
     let _ = std::env::set_current_dir("/");
-    server.run()
+    Ok(Some(server))
 }

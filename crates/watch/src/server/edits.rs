@@ -23,7 +23,7 @@ impl Ledger {
                     Error::bad_request("this instance has no file to read again")
                         .with_hint("Give --file.")
                 })?;
-                return Ok(self.sync(&path, WatchList::read(&path)?, now));
+                return Ok(self.sync(&path, WatchList::read_again(&path)?, now));
             }
             Edit::Add { targets } => {
                 targets.into_iter().try_for_each(|spec| self.add_listed(spec, now))?

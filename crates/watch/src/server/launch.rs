@@ -78,7 +78,7 @@ pub fn launch(dirs: &Dirs, Launch { plan, owner }: Launch) -> Result<Launched> {
                     record.config_path = Some(path);
                     Opening::Given(list)
                 }
-                (None, Some(path)) => Opening::OwnFile(WatchList::read(path)),
+                (None, Some(path)) => Opening::OwnFile(WatchList::read_again(path)),
                 (None, None) => Opening::NoFile,
             };
             (instance, opening)

@@ -23,7 +23,7 @@ use std::sync::mpsc::Sender;
 
 use heeler_model::{Problem, ProcessId, Session};
 
-pub use self::detach::{serve_detached, spawn_detached};
+pub use self::detach::{become_detached, spawn_detached};
 pub use self::launch::{Launch, Launched, Plan, launch};
 pub use self::run::Server;
 use crate::control::Question;

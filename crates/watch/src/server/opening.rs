@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, mpsc};
 
+use heeler_deliver::desktop;
 use heeler_model::Session;
 use heeler_observe::{Follower, Options, Sources};
 use heeler_state::{Dirs, Settings};
@@ -62,11 +63,9 @@ impl Server {
             parcels: to_deliver,
             inputs: sender.clone(),
         };
-        if courier.route == Route::Desktop {
-            let problem = heeler_deliver::desktop::check().err();
-            warnings
-                .extend(problem.map(|cause| format!("desktop notifications will fail: {cause}")));
-        }
+        let fault = (courier.route == Route::Desktop).then(desktop::check).and_then(Result::err);
+        warnings
+            .extend(fault.iter().map(|cause| format!("desktop notifications will fail: {cause}")));
         let socket = instance.socket_path();
         let listener = listener::bind(&socket).map_err(Error::at(&socket))?;
         let mut server = Self {
@@ -75,6 +74,8 @@ impl Server {
             looked_at: store.last_event_at()?.unwrap_or(ledger.record.started_at),
             tidy_at: now,
             store_error: None,
+            is_route_failing: fault.is_some(),
+            must_survey: false,
             instance,
             lock,
             store,
@@ -87,6 +88,10 @@ impl Server {
             inherits_hold,
         };
         server.survey(now);
+        let unfound = server.ledger.target_ids(|target| target.tracker.session().is_none());
+        server.warnings.extend(unfound.iter().map(|id| {
+            format!("target {id:?} is none of the sessions that `heeler discover` lists")
+        }));
         server.instance.save()?;
         server.save(now)?;
         let (head, callers) = (Arc::clone(&server.head), sender.clone());
@@ -99,6 +104,10 @@ impl Server {
     /// Looks at every target afresh, after a start or a change to the list.
     pub(super) fn survey(&mut self, now: Timestamp) {
         let since = self.since();
+        // Before the survey, so that no exit falls between the two.
+        for process in self.sight.unseen_processes(&self.ledger) {
+            self.probe.await_exit(process);
+        }
         self.sight.survey(&mut self.ledger, since, now);
         self.probe.look(&mut self.ledger, now);
         self.ledger.target_ids(|_| true).iter().for_each(|id| self.ledger.evaluate(id, now));

@@ -45,6 +45,13 @@ impl Probe {
         Ok(Self { exits, watched: HashSet::new(), seen: HashMap::new(), due_at: None })
     }
 
+    /// Where this fails, the next look or survey finds the exit.
+    pub(super) fn await_exit(&mut self, process: ProcessId) {
+        if self.watched.insert(process) {
+            let _ = self.exits.watch(process);
+        }
+    }
+
     pub(super) fn forget(&mut self, process: ProcessId) {
         self.watched.remove(&process);
     }
@@ -57,7 +64,9 @@ impl Probe {
         let mut processes = None;
         for id in ids {
             let Some(target) = ledger.targets.get_mut(&id) else { continue };
-            let process = process_of(target);
+            let process = (target.spec.provider == Provider::Process)
+                .then(|| target.running_process())
+                .flatten();
             let children: Vec<&Process> = process.map_or_else(Vec::new, |process| {
                 let all = processes.get_or_insert_with(|| heeler_process::matching(|_| true));
                 all.iter().filter(|child| child.parent == process.pid).collect()
@@ -85,10 +94,7 @@ impl Probe {
             } else {
                 target.tracker.session().filter(|_| files_changed).cloned()
             };
-            // Where this fails, the next look finds the exit.
-            if let Some(process) = process.filter(|process| self.watched.insert(*process)) {
-                let _ = self.exits.watch(process);
-            }
+            process.into_iter().for_each(|process| self.await_exit(process));
             if let Some(row) = row {
                 ledger.observe(&id, &row, now);
             }
@@ -100,15 +106,6 @@ impl Probe {
 pub(super) fn is_probed(target: &Target) -> bool {
     !target.has_exited()
         && (target.spec.provider == Provider::Process || target.spec.paths().next().is_some())
-}
-
-/// The running process of a `process` target. Once one has been seen, no other will do.
-fn process_of(target: &Target) -> Option<ProcessId> {
-    let attachment = &target.spec.attachment;
-    let pid = attachment.pid.filter(|_| target.spec.provider == Provider::Process)?;
-    let found = heeler_process::identify(pid)?;
-    let known = target.tracker.session().and_then(Session::process);
-    known.map_or_else(|| attachment.is_process(found), |known| known == found).then_some(found)
 }
 
 fn process_row(

@@ -48,6 +48,10 @@ pub struct Server {
     pub(super) store_error: Option<Error>,
     /// The last run's message is behind the host's dialog, and nobody follows its receipt.
     pub(super) inherits_hold: bool,
+    /// The last attempt, or the check at the start, says that alerts do not get through.
+    pub(super) is_route_failing: bool,
+    /// A process that only the probe watches has ended.
+    pub(super) must_survey: bool,
     pub(super) looked_at: Timestamp,
     pub(super) tidy_at: Timestamp,
 }
@@ -88,7 +92,7 @@ impl Server {
             }
             Input::Exit(process) => {
                 self.probe.forget(process);
-                self.probe.due_at = Some(now);
+                self.must_survey = true;
             }
             Input::ListFileChanged => self.list_file.iter_mut().for_each(|file| file.changed(now)),
             Input::Progress(progress) => self.report(&progress, now),
@@ -107,6 +111,9 @@ impl Server {
     fn settle(&mut self, now: Timestamp) {
         if self.list_file.as_ref().and_then(|file| file.read_at).is_some_and(|at| at <= now) {
             self.follow_list_file(now);
+        }
+        if std::mem::take(&mut self.must_survey) {
+            self.survey(now);
         }
         let is_due =
             |target: &Target| target.tracker.deadline(&target.policy()).is_some_and(|at| at <= now);
@@ -160,10 +167,11 @@ impl Server {
     }
 
     fn report(&mut self, progress: &Progress, now: Timestamp) {
-        if let Progress::Held(attempt) | Progress::Ended(attempt) = progress
-            && attempt.outcome != Outcome::Delivered
-        {
-            self.note(&format!("an alert by {}: {attempt}", self.ledger.record.route.kind()));
+        if let Progress::Held(attempt) | Progress::Ended(attempt) = progress {
+            self.is_route_failing = attempt.outcome != Outcome::Delivered;
+            if self.is_route_failing {
+                self.note(&format!("an alert by {}: {attempt}", self.ledger.record.route.kind()));
+            }
         }
         self.ledger.report(progress, now);
     }

@@ -3,7 +3,7 @@
 use std::sync::mpsc::Sender;
 
 use heeler_observe::Follower;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use super::Input;
@@ -29,7 +29,7 @@ pub(super) fn follow_sessions(mut follower: Follower, inputs: Sender<Input>) -> 
 
 pub(super) fn hear_signals(inputs: Sender<Input>) -> Result<()> {
     // SIGXFSZ is caught so that a file size limit is an error from the store, as a full disk is.
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGXFSZ]).map_err(Error::internal)?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ]).map_err(Error::internal)?;
     spawn("signals", move || {
         for _ in signals.forever().filter(|signal| *signal != SIGXFSZ) {
             let _ = inputs.send(Input::Stop("it was stopped by a signal"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use heeler_model::{Evidence, Problem, Provider, Reason, Session, Snapshot, Status};
+use heeler_model::{Evidence, Problem, ProcessId, Provider, Reason, Session, Snapshot, Status};
 use heeler_observe::{Options, Sources};
 use jiff::Timestamp;
 
@@ -91,6 +91,12 @@ impl Sight {
         }
     }
 
+    /// The processes of the targets that have no live session, whose exit no row would report.
+    pub(super) fn unseen_processes(&self, ledger: &Ledger) -> Vec<ProcessId> {
+        let is_unseen = |target: &&Target| !target.has_exited() && self.locate(target).is_none();
+        ledger.targets.values().filter(is_unseen).filter_map(Target::running_process).collect()
+    }
+
     fn locate(&self, target: &Target) -> Option<&Session> {
         let known = target.tracker.session().filter(|_| !target.has_exited());
         let process = known.filter(|known| !known.shared_process).and_then(Session::process);
@@ -107,7 +113,7 @@ impl Sight {
 
     /// What can be said of a target that has no live session. `None` if it never had one.
     fn account_for(&self, target: &Target, stale: &[Session], now: Timestamp) -> Option<Session> {
-        let (known, attachment) = (target.tracker.session(), &target.spec.attachment);
+        let known = target.tracker.session();
         let mut row = target.row().into_owned();
         let is_its_record =
             |old: &&Session| (old.provider, &old.session_id) == (row.provider, &row.session_id);
@@ -116,18 +122,12 @@ impl Sight {
             // It has come up this moment, and its row is on the way.
             return None;
         }
-        let is_gone = match (row.process(), attachment.pid) {
-            (Some(process), _) => {
-                let could_look =
-                    self.problems.iter().all(|problem| problem.provider != Some(row.provider));
-                !heeler_process::is_alive(process) || row.shared_process && could_look
-            }
-            (None, Some(pid)) => {
-                !heeler_process::identify(pid).is_some_and(|found| attachment.is_process(found))
-            }
-            (None, None) => {
-                record.and_then(Session::process).is_some_and(|old| !heeler_process::is_alive(old))
-            }
+        let is_gone = if row.pid.is_some() {
+            let could_look =
+                self.problems.iter().all(|problem| problem.provider != Some(row.provider));
+            target.running_process().is_none() || row.shared_process && could_look
+        } else {
+            record.and_then(Session::process).is_some_and(|old| !heeler_process::is_alive(old))
         };
         if let Some(record) =
             record.filter(|record| record.last_turn_at > row.last_turn_at || known.is_none())
@@ -135,6 +135,7 @@ impl Sight {
             row = record.clone();
         }
         if is_gone {
+            heeler_observe::history::read_last_turn(&mut row);
             row.set_exited(Evidence::Process, Some(now));
         } else {
             known?;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use heeler_model::{Evidence, Reason, Session, Status};
+use heeler_model::{Evidence, ProcessId, Reason, Session, Status};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -50,6 +50,15 @@ impl Target {
 
     pub(super) fn has_exited(&self) -> bool {
         self.tracker.session().is_some_and(|session| session.status == Status::Exited)
+    }
+
+    /// Its process, if that runs. Once one has been seen, no other will do.
+    pub(super) fn running_process(&self) -> Option<ProcessId> {
+        match self.tracker.session().and_then(Session::process) {
+            Some(known) => heeler_process::is_alive(known).then_some(known),
+            None => heeler_process::identify(self.spec.attachment.pid?)
+                .filter(|found| self.spec.attachment.is_process(*found)),
+        }
     }
 
     /// Whether the row is of this target: its session, what that became, or a restart of it.

@@ -50,6 +50,23 @@ fn lost_contact_is_no_exit_and_a_restart_is_a_new_generation() {
 }
 
 #[test]
+fn the_exit_of_a_session_that_cannot_be_seen_is_still_reported() {
+    let sandbox = Sandbox::new();
+    let ([api], hidden) = (sessions(&sandbox, ["api"]), sandbox.command("cat").spawn());
+    let by_pid =
+        json!({ "id": "hidden", "provider": "claude", "attachment": { "pid": hidden.pid() } });
+    let mut watch = Watch::of_list(&sandbox, json!({ "targets": [target("api"), by_pid] }));
+    assert!(watch.started["warnings"][0].as_str().unwrap().contains("\"hidden\" is none of"));
+    watch.kill();
+    std::fs::remove_file(&api.record_path).unwrap();
+    watch.resume();
+    watch.target(json!({ "id": "api", "status": "idle", "reason": "contact_lost" }));
+    drop((api, hidden));
+    watch.incident("api", json!({ "condition": "exit" }));
+    watch.incident("hidden", json!({ "condition": "exit" }));
+}
+
+#[test]
 fn a_new_conversation_is_followed_also_while_the_instance_is_down() {
     let sandbox = Sandbox::new();
     let [mut api] = sessions(&sandbox, ["api"]);
@@ -78,6 +95,7 @@ fn all_tells_of_what_needs_a_person_and_of_nothing_else() {
     old.add(&[prompt("hi"), reply("Done long ago.")]).set("idle");
     let _reviewed = Codex::start(&sandbox, "auto_review");
     let watch = Watch::start(&sandbox, &["--all"]);
+    watch.target(json!({ "provider": "codex", "status": "running_tool" }));
     picker.set("waiting:dialog open");
     drop(quitter);
     watch.target(json!({ "id": "quitter", "status": "exited" }));

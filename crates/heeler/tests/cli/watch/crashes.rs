@@ -9,6 +9,7 @@ use heeler_rig::{Sandbox, until};
 use serde_json::json;
 
 use super::*;
+use crate::discover::files::{prompt, reply};
 
 fn store_path(watch: &Watch<'_>) -> PathBuf {
     watch.started["db_path"].as_str().unwrap().into()
@@ -148,6 +149,20 @@ fn a_store_that_cannot_grow_is_an_error_and_then_catches_up() {
     limit(None);
     until("the alert", || hook.bodies().len() == 1);
     assert_eq!(watch.story("api"), "+input_requested");
+}
+
+#[test]
+fn a_run_that_finished_and_exited_while_it_was_down_has_finished() {
+    let sandbox = Sandbox::new();
+    let [api] = sessions(&sandbox, ["api"]);
+    api.add(&[prompt("go")]).set("busy");
+    let mut watch = Watch::start(&sandbox, &["--all"]);
+    watch.json("stop");
+    api.add(&[reply("All done.")]);
+    std::fs::remove_file(&api.record_path).unwrap();
+    drop(api);
+    watch.resume();
+    watch.incident("api", json!({ "condition": "finished", "alert": { "detail": "All done." } }));
 }
 
 #[test]

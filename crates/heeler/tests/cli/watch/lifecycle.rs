@@ -51,7 +51,7 @@ fn stopping_leaves_the_agents_and_prune_takes_only_what_is_over() {
     assert!(is_running(api.process.pid()));
     assert_eq!(sandbox.heeler(["status", "--json"]).json()["instance_id"], live.id);
 
-    let plan = json!({ "remove": [{ "id": stopped.id }, { "id": killed.id, "reason": "it was killed" }], "kept": 1 });
+    let plan = json!({ "remove": [{ "id": stopped.id }, { "id": killed.id, "reason": "it did not stop in good order" }], "kept": 1 });
     assert!(fits(&sandbox.heeler(["prune", "--dry-run", "--json"]).json(), &plan));
     assert_eq!(stopped.events().len(), 1);
     assert!(fits(&sandbox.heeler(["prune", "--json"]).json(), &plan));
@@ -60,11 +60,19 @@ fn stopping_leaves_the_agents_and_prune_takes_only_what_is_over() {
 }
 
 #[test]
+fn a_name_stands_for_its_latest_instance() {
+    let sandbox = Sandbox::new();
+    let [_, latest] = [(); 2].map(|()| Watch::start(&sandbox, &["--all"]).json("stop"));
+    assert_eq!(sandbox.heeler(["resume", "--json"]).json()["instance_id"], latest["instance_id"]);
+}
+
+#[test]
 fn it_outlives_its_terminal_and_is_private_under_a_long_path() {
     let sandbox = Sandbox::new();
     let state = sandbox.home().join("long-".repeat(40));
     sandbox.set_env("HEELER_HOME", &state);
-    let pane = sandbox.terminal(["sh", "-c", "umask 0; heeler start --all; echo done; read x"]);
+    let pane =
+        sandbox.terminal(["sh", "-c", "umask 0; heeler start --all 3>&1 | cat; echo done; read x"]);
     pane.see("done");
     signal(pane.pid(), Signal::HUP);
     pane.wait_exit();

@@ -26,7 +26,7 @@ fn every_example_starts() {
     assert!(lists.len() >= 4, "{lists:?}");
     for path in lists {
         let mut list: Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
-        // An example's URL and pids are nobody's to send to or look at, so only its form is tried.
+        // With no condition on, nothing is sent to an example's URL.
         heeler_watch::list::WatchList::read(&path).unwrap();
         for target in list["targets"].as_array_mut().unwrap() {
             target["policy"]["alert_on"] = json!([]);

@@ -1,27 +1,27 @@
 //! The conditions of one target, over time.
 
+mod due;
+mod rows;
+
 use std::collections::BTreeSet;
 
-use heeler_model::{
-    DIALOG_OPEN, Evidence, Finding, Reason, Session, Severity, Status, TurnOutcome,
-};
+use heeler_model::{Evidence, Finding, Session, Status, TurnOutcome};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use self::rows::{
+    has_pending_work, high_findings, is_another_run, is_lost, is_prompt, is_readable,
+};
 use super::{Condition, Policy, after};
 
 /// Hosts flash `idle` between chained turns and when a sub-agent hands back.
 const SETTLE: SignedDuration = SignedDuration::from_millis(300);
 /// Background work that has ended is about to wake its session.
 const WAKE_GRACE: SignedDuration = SignedDuration::from_secs(3);
-/// A source can be unreadable for a moment, while its runtime starts or rewrites it.
-const LOSS_GRACE: SignedDuration = SignedDuration::from_secs(2);
 /// A deadline missed by more than this passed while the machine slept or heeler was paused.
 const OVERSLEPT: SignedDuration = SignedDuration::from_secs(1);
 /// Two sources can stamp the end of one turn this far apart.
 const SAME_TURN: SignedDuration = SignedDuration::from_secs(1);
-/// A rule that fires again within this time is the same anomaly.
-const SAME_ANOMALY: SignedDuration = SignedDuration::from_mins(10);
 /// A turn that ended this shortly before its session was first seen is still news.
 pub(crate) const DISCOVERY_LAG: SignedDuration = SignedDuration::from_secs(5);
 
@@ -152,10 +152,12 @@ impl Tracker {
             self.active_at = now;
             self.superseded.extend([Condition::Quiet, Condition::NoProgress]);
         }
-        if new.status == Status::Exited && turn_ended {
-            self.mid_turn = false;
-        }
         if new.status == Status::Exited && old.status != Status::Exited {
+            // The end of its turn was the last thing that it did.
+            let is_complete =
+                new.last_turn_at.is_some() && new.last_turn_at == new.last_activity_at;
+            self.mid_turn &=
+                !(is_complete && old.subagents.is_empty() && (turn_ended || self.is_untold(new)));
             self.superseded.extend([Condition::Finished, Condition::TurnFailed]);
         }
         if self.is_another_prompt(old, new) {
@@ -252,115 +254,4 @@ impl Tracker {
             self.told_findings = high_findings(session).cloned().collect();
         }
     }
-
-    /// When a condition that is not open would open, as things stand.
-    fn due(&self, condition: Condition, policy: &Policy) -> Option<Timestamp> {
-        if !policy.wants(condition) || self.open.contains(&condition) {
-            return None;
-        }
-        let witnessed_from = policy.expected_quiet_until.max(Some(self.witnessed_from))?;
-        let silent_for = |start: Timestamp, length| after(start.max(witnessed_from), length);
-        let lost_at = after(self.status_since.max(self.witnessed_from), LOSS_GRACE);
-        let Some(session) = self.session.as_ref().filter(|session| !is_lost(session)) else {
-            return (condition == Condition::ObservationLost).then_some(lost_at);
-        };
-        if !self.still_holds(condition) {
-            return None;
-        }
-        let turn_is_news = self.is_untold(session).then_some(self.settled_at);
-        match condition {
-            Condition::InputRequested if session.has_inferred_question() => turn_is_news,
-            Condition::InputRequested if session.input_request_subject.is_none() => {
-                is_readable(session).then(|| after(self.status_since, policy.subject_patience))
-            }
-            Condition::InputRequested => is_readable(session).then_some(self.status_since),
-            Condition::Exit => {
-                (self.mid_turn || !policy.exit_only_mid_turn).then_some(self.status_since)
-            }
-            Condition::ObservationLost => None,
-            Condition::Quiet => Some(silent_for(self.active_at, policy.quiet_after))
-                .filter(|_| !self.open.contains(&Condition::InputRequested)),
-            Condition::Idle => Some(silent_for(self.status_since, policy.idle_grace)),
-            Condition::NoProgress => Some(silent_for(self.active_at, policy.no_progress_after?)),
-            Condition::Finished
-                if session.has_inferred_question() && policy.wants(Condition::InputRequested) =>
-            {
-                None
-            }
-            // A headless run exits as its turn ends, and then there is nothing to wait for.
-            Condition::Finished | Condition::TurnFailed if session.status == Status::Exited => {
-                turn_is_news.filter(|_| !self.mid_turn).and(Some(self.status_since))
-            }
-            Condition::Finished | Condition::TurnFailed => turn_is_news,
-            Condition::Anomaly => self.untold_finding().and(Some(self.status_since)),
-        }
-    }
-
-    /// Whether the cause is there, however long it has lasted. What cannot be seen has not gone.
-    fn still_holds(&self, condition: Condition) -> bool {
-        let Some(session) = self.session.as_ref().filter(|session| !is_lost(session)) else {
-            return true;
-        };
-        let is_over = session.status == Status::Exited;
-        let reports_work = is_readable(session) && session.status.is_working();
-        let is_idle = is_readable(session) && session.status == Status::Idle
-            || session.has_inferred_question();
-        match condition {
-            Condition::InputRequested => is_prompt(session) || session.has_inferred_question(),
-            Condition::Exit => is_over,
-            Condition::ObservationLost => false,
-            Condition::Quiet => !is_over && !reports_work,
-            Condition::Idle => is_idle,
-            Condition::NoProgress => reports_work,
-            Condition::Finished => {
-                (is_idle || is_over)
-                    && session.last_turn == Some(TurnOutcome::Completed)
-                    && !has_pending_work(session)
-            }
-            Condition::TurnFailed => {
-                (is_idle || is_over) && session.last_turn.is_some_and(TurnOutcome::is_failure)
-            }
-            Condition::Anomaly => !is_over && high_findings(session).next().is_some(),
-        }
-    }
-
-    fn untold_finding(&self) -> Option<&Finding> {
-        high_findings(self.session.as_ref().filter(|session| !is_lost(session))?).find(|finding| {
-            !self.told_findings.iter().any(|told| {
-                (&told.rule, &told.agent) == (&finding.rule, &finding.agent)
-                    && finding.at <= after(told.at, SAME_ANOMALY)
-            })
-        })
-    }
-}
-
-fn is_another_run(old: &Session, new: &Session) -> bool {
-    let processes = old.process().zip(new.process());
-    old.session_id != new.session_id
-        || processes.is_some_and(|(old, new)| old != new)
-        || old.status == Status::Exited && new.live
-}
-
-fn is_lost(session: &Session) -> bool {
-    let unseen = matches!(session.reason, Some(Reason::ContactLost | Reason::SourceUnreadable));
-    session.status != Status::Exited && (unseen || !session.live)
-}
-
-fn is_readable(session: &Session) -> bool {
-    session.live && session.status_is_current
-}
-
-/// It shows a prompt that the person did not open themselves.
-fn is_prompt(session: &Session) -> bool {
-    session.status == Status::WaitingInput
-        && !session.has_inferred_question()
-        && session.input_request_kind.as_deref() != Some(DIALOG_OPEN)
-}
-
-fn has_pending_work(session: &Session) -> bool {
-    !session.subagents.is_empty() || session.background.iter().any(|task| task.one_shot)
-}
-
-fn high_findings(session: &Session) -> impl Iterator<Item = &Finding> {
-    session.findings.iter().filter(|finding| finding.severity == Severity::High)
 }
