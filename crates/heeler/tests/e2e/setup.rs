@@ -154,24 +154,21 @@ fn the_claude_plugin_works_alone_and_runs_nothing_twice() {
         (&json!("installed"), &json!(env!("CARGO_PKG_VERSION")))
     );
 
-    // A rule's warning reaches the model once for each hook that ran.
+    // The guard logs a summary for each Stop hook that ran.
     sandbox.settings("[guard]\nenabled = true");
-    sandbox.write(
-        ".claude/hookify.mark.local.md",
-        "---\nname: mark\nenabled: true\nevent: bash\npattern: echo\n---\nMind the gap.\n",
-    );
     let one_turn = || {
         sandbox.agent(Runtime::Claude).headless(Script::new().shell("echo hello")).ok();
-        let warnings =
-            sandbox.model().requests().pop().unwrap().text().matches("Mind the gap.").count();
-        let sessions = std::fs::read_dir(sandbox.state().join("sessions/claude")).unwrap().count();
-        (warnings, sessions, pings_offered(&sandbox))
+        let logs = sandbox
+            .command("sh")
+            .args(["-c", "cat .claude/audit/*.jsonl; rm -rf .claude/audit"])
+            .ok();
+        (logs.matches(r#""event":"summary""#).count(), pings_offered(&sandbox))
     };
-    assert_eq!(one_turn(), (1, 1, vec!["mcp__plugin_heeler_heeler__sentinel_ping"]));
+    assert_eq!(one_turn(), (1, vec!["mcp__plugin_heeler_heeler__sentinel_ping"]));
 
     let settings = sandbox.read("~/.claude/settings.json");
     sandbox.install(Runtime::Claude, &[]);
-    assert_eq!(one_turn(), (1, 2, vec!["mcp__heeler__sentinel_ping"]));
+    assert_eq!(one_turn(), (1, vec!["mcp__heeler__sentinel_ping"]));
     let servers = sandbox.command("claude").args(["mcp", "list"]).ok();
     assert_eq!(
         servers.matches("Connected").count(),
@@ -190,6 +187,7 @@ fn the_claude_plugin_works_alone_and_runs_nothing_twice() {
     assert!(!agent.screen().contains("hook error"), "{}", agent.screen());
     agent.quit();
 
+    sandbox.add_program("heeler", sandbox.binary());
     plugin(&["uninstall", "heeler@heeler"]).ok();
-    assert_eq!(one_turn(), (0, 2, Vec::new()));
+    assert_eq!(one_turn(), (0, Vec::new()));
 }
