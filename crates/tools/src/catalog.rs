@@ -117,7 +117,7 @@ fn tool<Args: JsonSchema>(name: &'static str, effect: Effect, description: &'sta
 
 /// Keeps to the subset of JSON Schema that every model provider accepts.
 fn simplify(schema: &mut Schema) {
-    for keyword in ["format", "default", "minimum", "maximum"] {
+    for keyword in ["format", "default", "minimum", "maximum", "writeOnly"] {
         schema.remove(keyword);
     }
     if let Some(Value::Array(types)) = schema.get("type") {

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::Suite;
 use crate::Bench;
-use crate::measure::{Samples, at_rest};
-use crate::table::Table;
+use crate::measure::{Samples, at_rest, proc_field};
+use crate::table::{Figure, Table};
 
 pub(super) const SUITE: Suite = Suite {
     name: "wake",
@@ -25,7 +25,7 @@ pub(super) const SUITE: Suite = Suite {
 };
 
 const LINES: usize = 11;
-/// Longer than the least gap between two batches, and than a scripted turn.
+/// Longer than the least gap between two batches, and than a host's tidying after a turn.
 const PAUSE: Duration = Duration::from_millis(450);
 
 fn run(bench: &Bench, table: &mut Table) {
@@ -46,8 +46,6 @@ fn run(bench: &Bench, table: &mut Table) {
         agent.run(files.fold(Script::new(), |s, file| s.mcp("sentinel_monitor", follow(&file))));
         let heeler = latency(&sandbox, &agent, "feed0");
 
-        let rest = (runtime != Runtime::Opencode)
-            .then(|| at_rest(server(&sandbox), Duration::from_secs(5)));
         let measure = format!("A printed line to the model's request, {runtime}, p50");
         let row = table.row(&measure, &size, heeler).at_most(150.0);
         if runtime == Runtime::Claude && bench.is_usual() {
@@ -56,10 +54,16 @@ fn run(bench: &Bench, table: &mut Table) {
             agent.run(Script::new().call("Monitor", arguments));
             row.peer("Claude Code's Monitor tool", latency(&sandbox, &agent, "peer"));
         }
-        if let Some(rest) = rest {
+        if runtime != Runtime::Opencode {
+            let server = server(&sandbox);
+            let rest = at_rest(server, Duration::from_secs(5));
+            let private = proc_field(&format!("/proc/{server}/status"), "RssAnon");
+            let private: f64 = private.and_then(|kb| kb.parse().ok()).expect("the server runs");
+            let private = Figure::new(private * 1024.0 / 1e6, "MB");
             let measure = format!("`heeler mcp` at rest under {runtime}");
             table.row(&format!("{measure}, CPU"), &size, rest.cpu).at_most(0.01);
             table.row(&format!("{measure}, resident"), &size, rest.resident).at_most(12.0);
+            table.row(&format!("{measure}, resident and not shared"), &size, private);
         }
     }
 }
@@ -68,6 +72,7 @@ fn latency(sandbox: &Sandbox, agent: &Agent, file: &str) -> Duration {
     let mut feed = std::fs::File::options().append(true).open(sandbox.path(file)).expect("a feed");
     let times = (0..LINES).map(|number| {
         let line = format!("{file} says {number}.\n");
+        agent.listed(json!({ "status": "idle" }));
         std::thread::sleep(PAUSE);
         let printed = Instant::now();
         feed.write_all(line.as_bytes()).expect("the feed takes a line");
