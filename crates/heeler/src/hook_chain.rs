@@ -71,7 +71,7 @@ fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
     let judges: &[fn(&HookEvent, &Dirs, &Settings) -> Answer] = &[
         // The anomaly rules.
         heeler_guard::judge,
-        // The custom rules.
+        heeler_rules::judge,
     ];
     let mut answer = Answer::default();
     for judge in judges {

@@ -12,7 +12,20 @@ pub(crate) struct Embedded {
 }
 
 /// Commands, agents and skills. Each text must mention heeler: see [`is_ours`].
-pub(crate) const FILES: &[Embedded] = &[];
+pub(crate) const FILES: &[Embedded] = &[
+    Embedded { provider: Provider::Claude, path: "commands/heeler-rule.md", text: RULE_COMMAND },
+    Embedded {
+        provider: Provider::Claude,
+        path: "agents/heeler-conversation-analyzer.md",
+        text: ANALYZER,
+    },
+    Embedded { provider: Provider::Codex, path: "skills/heeler-rule/SKILL.md", text: RULE_COMMAND },
+    Embedded { provider: Provider::Opencode, path: "commands/heeler-rule.md", text: RULE_COMMAND },
+];
+
+/// Its front matter is valid both for a command and for a skill.
+const RULE_COMMAND: &str = include_str!("../plugins/claude/commands/heeler-rule.md");
+const ANALYZER: &str = include_str!("../plugins/claude/agents/heeler-conversation-analyzer.md");
 
 pub(crate) const OPENCODE_PLUGIN: &str = include_str!("../plugins/opencode/heeler.ts");
 const OPTIONS_LINE: &str = "const INSTALLED: Options = ";

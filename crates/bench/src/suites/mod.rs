@@ -5,6 +5,7 @@ mod discover;
 mod hook;
 mod monitor;
 mod runtimes;
+mod rules;
 mod wait;
 mod wake;
 mod watch;
@@ -31,4 +32,5 @@ pub(crate) const SUITES: &[Suite] = &[
     watch::SUITE,
     wake::SUITE,
     hook::SUITE,
+    rules::SUITE,
 ];

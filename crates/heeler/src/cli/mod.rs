@@ -20,6 +20,7 @@ mod monitor;
 mod opencode_bridge;
 mod prune;
 mod resume;
+mod rules;
 mod start;
 mod status;
 mod stop;
@@ -72,6 +73,7 @@ enum Command {
     Wait(wait::Args),
     Monitor(monitor::Args),
     Audit(audit::Args),
+    Rules(rules::Args),
     Install(install::Args),
     Uninstall(uninstall::Args),
     Doctor(doctor::Args),
@@ -122,6 +124,7 @@ fn dispatch(Cli { command, json }: Cli) -> Result<ExitCode> {
         Command::Wait(args) => wait::run(args, json),
         Command::Monitor(args) => monitor::run(args, json),
         Command::Audit(args) => audit::run(args, json),
+        Command::Rules(args) => rules::run(args, json),
         Command::Install(args) => install::run(args, json),
         Command::Uninstall(args) => uninstall::run(args, json),
         Command::Doctor(args) => doctor::run(args, json),

@@ -10,13 +10,8 @@ use serde::Serialize;
 
 use crate::duration;
 
-pub(super) const ALL: &[fn(&Context) -> Vec<Check>] = &[
-    settings_files,
-    state_folder,
-    hook_failures,
-    super::guard::check,
-    // The custom rules' own check.
-];
+pub(super) const ALL: &[fn(&Context) -> Vec<Check>] =
+    &[settings_files, state_folder, hook_failures, super::guard::check, super::rules::check];
 
 /// A hook's failure is reported for this long.
 const FAILURE_SHOWN: std::time::Duration = std::time::Duration::from_secs(24 * 3600);

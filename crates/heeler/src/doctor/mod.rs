@@ -4,6 +4,7 @@ mod capabilities;
 mod checks;
 mod guard;
 mod render;
+mod rules;
 mod runtime;
 
 use std::path::Path;

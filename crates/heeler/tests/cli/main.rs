@@ -11,6 +11,7 @@ mod install;
 mod mcp;
 mod monitor;
 mod reference;
+mod rules;
 mod usage;
 mod wait;
 mod watch;

@@ -6,6 +6,7 @@ mod dashboard;
 mod discover;
 mod packaging;
 mod rig;
+mod rules;
 mod setup;
 mod wake;
 mod watch;

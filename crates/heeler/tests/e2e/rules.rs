@@ -1,0 +1,139 @@
+//! Custom rules on the real agents.
+
+use heeler_rig::{Agent, Runtime, Sandbox, Script, on_each_runtime, until};
+use serde_json::json;
+
+fn rule(sandbox: &Sandbox, name: &str, front_matter: &str) {
+    sandbox.write(
+        format!(".claude/hookify.{name}.local.md"),
+        format!("---\n{front_matter}\n---\nMessage of {name}.\n"),
+    );
+}
+
+fn refusals_become_a_rule_and_every_event_is_enforced(runtime: Runtime) {
+    let sandbox = Sandbox::new();
+    sandbox.install(runtime, &["--guard"]);
+    let agent = sandbox.start(runtime);
+    refusals_become_a_rule(&sandbox, &agent);
+    warnings_reach_the_model(&sandbox, &agent);
+    an_edit_is_blocked(&sandbox, &agent);
+    a_stop_rule_holds_and_lets_go(&sandbox, &agent);
+    the_analyzer_is_offered(&agent);
+}
+on_each_runtime!(refusals_become_a_rule_and_every_event_is_enforced);
+
+fn refusals_become_a_rule(sandbox: &Sandbox, agent: &Agent) {
+    for folder in ["one", "two", "three"] {
+        sandbox.write(format!("{folder}/keep"), "");
+    }
+    for command in ["rm -r one", "rm -r two"] {
+        agent.ask(Script::new().shell_asking(command));
+        agent.refuse();
+    }
+    let suggestion = until("both refusals to be on disk", || {
+        let found = sandbox.heeler(["rules", "suggest", "--write", "--json"]).json();
+        found["suggestions"].get(0).cloned()
+    });
+    assert_eq!(
+        (&suggestion["matches"], &suggestion["objected"]),
+        (&json!(2), &json!(2)),
+        "{suggestion}"
+    );
+
+    agent.run(Script::new().shell("true && rm -r three"));
+    agent.heard(suggestion["message"].as_str().unwrap().trim_end_matches('.'));
+    assert!(sandbox.project().join("three/keep").exists());
+    agent.run(Script::new().shell("echo rm -r $((40+2))"));
+    agent.heard("rm -r 42");
+}
+
+fn warnings_reach_the_model(sandbox: &Sandbox, agent: &Agent) {
+    rule(sandbox, "echo", "event: bash\npattern: careful");
+    agent.run(Script::new().shell("echo careful$((1+1))"));
+    agent.heard("careful2");
+    agent.heard("Message of echo");
+    rule(sandbox, "release", "event: prompt\npattern: release");
+    agent.submit("prepare the release");
+    agent.heard("Message of release");
+    agent.idle();
+}
+
+fn an_edit_is_blocked(sandbox: &Sandbox, agent: &Agent) {
+    rule(
+        sandbox,
+        "keys",
+        "event: file\naction: block\nconditions:\n  - field: file_path\n    pattern: \\.env$\n  - field: new_text\n    operator: contains\n    pattern: KEY",
+    );
+    let path = sandbox.project().join("app.env");
+    let patch = "*** Begin Patch\n*** Add File: app.env\n+KEY=1\n*** End Patch";
+    agent.run(match agent.runtime() {
+        Runtime::Claude => {
+            Script::new().call("Write", json!({ "file_path": path, "content": "KEY=1" }))
+        }
+        Runtime::Codex => Script::new().shell(format!("apply_patch <<'END'\n{patch}\nEND")),
+        Runtime::Opencode => {
+            Script::new().call("write", json!({ "filePath": path, "content": "KEY=1" }))
+        }
+    });
+    agent.heard("Message of keys");
+    assert!(!path.exists());
+}
+
+fn a_stop_rule_holds_and_lets_go(sandbox: &Sandbox, agent: &Agent) {
+    rule(
+        sandbox,
+        "tests",
+        "event: stop\naction: block\nconditions:\n  - field: transcript, operator: contains, pattern: careful2\n  - field: transcript, operator: not_contains, pattern: cargo test",
+    );
+    agent.ask(Script::new().say("done"));
+    agent.heard("Message of tests");
+    agent.see("still holds");
+    agent.idle();
+    std::fs::remove_file(sandbox.project().join(".claude/hookify.tests.local.md")).unwrap();
+}
+
+fn the_analyzer_is_offered(agent: &Agent) {
+    let sigil = if agent.runtime() == Runtime::Codex { '$' } else { '/' };
+    agent.submit(&format!("{sigil}heeler-rule never deploy on Fridays"));
+    let request = agent.heard("heeler rules test --rule -");
+    assert!(request.text().contains("never deploy on Fridays"));
+    if agent.runtime() == Runtime::Claude {
+        assert!(
+            request.body.to_string().contains("returns tested drafts of heeler rules"),
+            "the agent is listed"
+        );
+    }
+}
+
+#[test]
+fn a_file_rule_blocks_a_patch_from_codex_code_mode() {
+    let sandbox = Sandbox::new();
+    sandbox.install(Runtime::Codex, &["--guard"]);
+    rule(&sandbox, "keys", "event: file\naction: block\npattern: KEY=");
+    let agent = sandbox.agent(Runtime::Codex).no_daemon().code_mode().start();
+    let patch = |name: &str, text: &str| {
+        let patch = json!(format!("*** Begin Patch\n*** Add File: {name}\n+{text}\n*** End Patch"));
+        json!(format!("text(await tools.apply_patch({patch}))"))
+    };
+    agent.run(
+        Script::new().call("exec", patch("a.env", "KEY=1")).call("exec", patch("b.txt", "fine")),
+    );
+    agent.heard("Message of keys");
+    assert!(!sandbox.project().join("a.env").exists() && sandbox.project().join("b.txt").exists());
+
+    let update =
+        json!("*** Begin Patch\n*** Update File: b.txt\n@@\n-fine\n+better\n*** End Patch");
+    agent
+        .run(Script::new().call("exec", json!(format!("text(await tools.apply_patch({update}))"))));
+
+    // History sees the calls inside a script too.
+    for command in ["rm -r one", "rm -r two"] {
+        agent.ask(Script::new().shell_asking(command));
+        agent.refuse();
+    }
+    until("a suggestion", || {
+        sandbox.heeler(["rules", "suggest", "--json"]).json()["suggestions"][0]["objected"] == 2
+    });
+    rule(&sandbox, "fine", "event: file\npattern: fine|better");
+    assert_eq!(sandbox.heeler(["rules", "test", "--json"]).json()["rules"][0]["matches"], 2);
+}

@@ -1,0 +1,175 @@
+//! Applies the rules to one hook event.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use heeler_hook::{Answer, Failure, HookEvent, Phase};
+use heeler_model::{Event, MARKER, Provider};
+use heeler_observe::{Sources, history};
+use heeler_state::{Dirs, GuardMode, SessionFolder, Settings, Stored};
+use serde::{Deserialize, Serialize};
+
+use crate::conversation::append_text;
+use crate::rule::Undecided;
+use crate::subject::{Subject, Transcript};
+use crate::{MAX_TRANSCRIPT_BYTES, Rule, RuleAction, RuleEvent, RuleSet, file};
+
+/// How often rules may keep turns going between two prompts of a person.
+const MAX_HELD_STOPS: u32 = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+struct HeldStops {
+    count: u32,
+}
+
+impl Stored for HeldStops {
+    const FILE: &str = "held-stops.json";
+    const VERSION: u32 = 1;
+}
+
+/// Reads the rule files anew each time, so a change counts from the next call.
+pub fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
+    let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+    let folder = SessionFolder::new(dirs, event.provider, &event.session_id);
+    let load = || {
+        // Claude Code's shell can stand in an added folder, outside the project.
+        let project = std::env::var_os("CLAUDE_PROJECT_DIR")
+            .filter(|_| event.provider == Provider::Claude)
+            .map(PathBuf::from);
+        RuleSet::load_above(&[&cwd, project.as_ref().unwrap_or(&cwd)], dirs)
+    };
+    let (set, subjects) = match (event.phase, &event.call, event.typed_prompt()) {
+        (Phase::BeforeTool, Some(call), _) => {
+            let set = load();
+            let subjects =
+                Subject::of_call(call, &cwd, &|key| set.rules.iter().any(|rule| rule.reads(key)));
+            (set, subjects)
+        }
+        (Phase::Prompt, _, Some(prompt)) => {
+            if let Some(folder) = &folder {
+                let _ = std::fs::remove_file(folder.path().join(HeldStops::FILE));
+            }
+            (load(), vec![Subject::of_prompt(prompt)])
+        }
+        (Phase::Stop, ..) => (load(), vec![Subject::of_stop(last_reply(event))]),
+        _ => return Answer::default(),
+    };
+
+    let read = || transcript(event, dirs, settings);
+    let transcript = Transcript::new(&read);
+    let mut answer = Answer::default();
+    let mut blocking = Vec::new();
+    for rule in set.rules.iter().filter(|rule| rule.enabled) {
+        match rule.hits(&subjects, &transcript) {
+            Ok(false) => {}
+            Ok(true) if rule.action == RuleAction::Block && can_block(rule, event.phase) => {
+                blocking.push(rule)
+            }
+            Ok(true) => {
+                answer.to_model.push(told(rule, "warns"));
+                answer.to_person.push(told(rule, "warns"));
+            }
+            Err(Undecided { line, cause }) => {
+                let notice = format!(
+                    "rule {} was skipped ({}:{line}): {cause}",
+                    rule.name,
+                    rule.path.display()
+                );
+                if cause.depends_on_text() {
+                    Failure::note(dirs, event.provider, &notice);
+                }
+                // A pattern that never compiles would otherwise be reported at every call.
+                if cause.depends_on_text() || event.phase != Phase::BeforeTool {
+                    answer.to_person.push(format!("{MARKER} {notice}"));
+                }
+            }
+        }
+    }
+
+    if blocking.is_empty() {
+    } else if settings.guard.mode == GuardMode::Observe {
+        answer.to_person.extend(
+            blocking.iter().map(|rule| told(rule, "would block this, but the guard only observes")),
+        );
+    } else if event.phase == Phase::Stop && !may_hold_stop(event, folder.as_ref()) {
+        answer
+            .to_person
+            .extend(blocking.iter().map(|rule| told(rule, "still holds, but the turn may end")));
+    } else {
+        let verb =
+            if event.phase == Phase::Stop { "keeps this turn going" } else { "blocked this" };
+        answer.block =
+            Some(blocking.iter().map(|rule| told(rule, verb)).collect::<Vec<_>>().join("\n\n"));
+    }
+    answer
+}
+
+fn told(rule: &Rule, verb: &str) -> String {
+    let separator = if rule.message.is_empty() { "." } else { ":\n" };
+    format!("{MARKER} Rule {} {verb}{separator}{}", rule.name, rule.message)
+}
+
+/// A rule for every event is aimed at the agent. It refuses a person's words only by name.
+fn can_block(rule: &Rule, phase: Phase) -> bool {
+    phase != Phase::Prompt || rule.event == RuleEvent::Prompt || rule.reads("prompt")
+}
+
+/// The count backs up the host's flag, which opencode lacks. With no count, the turn ends.
+fn may_hold_stop(event: &HookEvent, folder: Option<&SessionFolder>) -> bool {
+    let Some(folder) = folder.filter(|_| !event.stop_hook_active) else { return false };
+    let Ok(held) = folder.read::<HeldStops>() else { return false };
+    let count = held.unwrap_or_default().count;
+    count < MAX_HELD_STOPS && folder.write(&HeldStops { count: count + 1 }).is_ok()
+}
+
+fn last_reply(event: &HookEvent) -> &str {
+    let mut events = event.activities.iter().rev().map(|activity| &activity.event);
+    events
+        .find_map(
+            |event| if let Event::Reply { text } = event { Some(text.as_str()) } else { None },
+        )
+        .unwrap_or_default()
+}
+
+fn transcript(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Option<String> {
+    if event.provider != Provider::Opencode {
+        // As in hookify, a transcript that cannot be read is an empty one.
+        return Some(ending_of(event.transcript_path.as_ref()?).unwrap_or_default());
+    }
+    let sources = Sources::new(dirs, settings);
+    let folders = sources.folders().filter(|(provider, _)| *provider == Provider::Opencode);
+    let files = folders
+        .filter_map(|(_, folder)| std::fs::read_dir(folder).ok())
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let databases: Vec<PathBuf> =
+        files.filter(|path| path.extension().is_some_and(|extension| extension == "db")).collect();
+    let recording = history::find(&databases)
+        .0
+        .into_iter()
+        .find(|recording| recording.session_id == event.session_id)?;
+    let mut text = String::new();
+    let keep_ending = |text: &mut String| {
+        drop(
+            text.drain(..text.floor_char_boundary(text.len().saturating_sub(MAX_TRANSCRIPT_BYTES))),
+        )
+    };
+    recording.replay(&mut |activity| {
+        append_text(&mut text, &activity.event);
+        if text.len() > 2 * MAX_TRANSCRIPT_BYTES {
+            keep_ending(&mut text);
+        }
+    });
+    keep_ending(&mut text);
+    Some(text)
+}
+
+fn ending_of(path: &Path) -> std::io::Result<String> {
+    let mut file = file::open(path)?;
+    let (size, limit) = (file.metadata()?.len(), MAX_TRANSCRIPT_BYTES as u64);
+    file.seek(SeekFrom::Start(size.saturating_sub(limit)))?;
+    let mut bytes = Vec::with_capacity(size.min(limit) as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,59 @@
+//! The faults that take time to find: patterns that do not compile, and likely mistakes.
+
+use super::{Fault, Level};
+use crate::pattern::PatternError;
+use crate::rule::{Condition, Operator, Rule, RuleEvent};
+
+pub(super) fn faults(rule: &Rule) -> impl Iterator<Item = Fault> {
+    rule.conditions.iter().filter_map(|condition| {
+        let (level, message) = match condition.regex.as_ref().map(|regex| regex.verify()) {
+            Some(Err(PatternError::CutOff)) => (
+                Level::Error,
+                "the pattern can backtrack for ever, and is cut off when it does; remove the repeat inside a repeat".into(),
+            ),
+            Some(Err(error)) if condition.pattern.starts_with('*') => {
+                (Level::Error, format!(r"{error}; it is no glob, so write `*.env` as `\.env$`"))
+            }
+            Some(Err(error)) => (Level::Error, error.to_string()),
+            _ => (Level::Warning, doubt(rule, condition)?),
+        };
+        Some(Fault::new(level, &rule.path, condition.line, message))
+    })
+}
+
+fn doubt(rule: &Rule, condition: &Condition) -> Option<String> {
+    let Condition { field, operator, pattern, .. } = condition;
+    let is_field = |fields: &[&str]| fields.contains(&field.as_str());
+    let is_absent = match rule.event {
+        RuleEvent::Bash => {
+            is_field(&["file_path", "new_text", "old_text", "content", "prompt", "reason"])
+        }
+        RuleEvent::File => is_field(&["command", "prompt", "reason"]),
+        RuleEvent::Prompt => !is_field(&["prompt", "transcript"]),
+        RuleEvent::Stop => !is_field(&["reason", "transcript"]),
+        RuleEvent::All => false,
+    };
+    let is_regex = condition.regex.is_some();
+    let has_doubled_backslash = [r"\\s", r"\\d", r"\\w", r"\\b", r"\\.", r"\\("]
+        .iter()
+        .any(|escape| pattern.contains(escape));
+    let has_choice =
+        pattern.contains('|') && !pattern.contains(" |") && *operator != Operator::Equals;
+    if is_absent && rule.tool_matcher.is_empty() {
+        Some(format!(
+            "a `{}` event has no field `{field}`, so the rule never fires",
+            rule.event.as_str()
+        ))
+    } else if is_regex && has_doubled_backslash {
+        Some(r"`\\` matches a backslash, also inside quotes; write one for `\s` or `\.`".into())
+    } else if is_regex && pattern.contains(" # ") {
+        Some("` # ` and what follows are part of the pattern, and no comment".into())
+    } else if !is_regex && (has_choice || pattern.contains(r"\s") || pattern.contains(r"\.")) {
+        Some(format!(
+            "`{}` compares plain text, and this pattern looks like a regular expression",
+            operator.as_str()
+        ))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,209 @@
+//! Finds and reads the rule files that apply in a folder.
+
+mod front_matter;
+mod lint;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use heeler_state::Dirs;
+use rustix::fs::{Mode, OFlags};
+use serde::Serialize;
+
+pub(crate) use self::parse::parse;
+use crate::Rule;
+
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+const MAX_FILES_IN_FOLDER: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// The rule is not enforced, or not always.
+    Error,
+    /// The rule is enforced, but may not do what was meant.
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{}:{line}: {message}", path.display())]
+pub struct Fault {
+    pub level: Level,
+    pub path: PathBuf,
+    pub line: usize,
+    pub message: String,
+}
+
+impl Fault {
+    pub(crate) fn new(level: Level, path: &Path, line: usize, message: String) -> Self {
+        Self { level, path: path.to_owned(), line, message }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct RuleSet {
+    /// The nearest folder's first. Disabled rules are included.
+    pub rules: Vec<Rule>,
+    pub faults: Vec<Fault>,
+}
+
+impl RuleSet {
+    /// The rules in every `.claude` folder at or above `cwd`, and the user's.
+    pub fn load(cwd: &Path, dirs: &Dirs) -> Self {
+        Self::load_above(&[cwd], dirs)
+    }
+
+    pub(crate) fn load_above(starts: &[&Path], dirs: &Dirs) -> Self {
+        let mut set = Self::default();
+        let mut seen = Vec::new();
+        let of_projects =
+            starts.iter().flat_map(|start| start.ancestors()).map(|folder| folder.join(".claude"));
+        for folder in of_projects.chain([dirs.claude.clone()]) {
+            let Ok(metadata) = fs::metadata(&folder) else { continue };
+            let identity = (metadata.dev(), metadata.ino());
+            if metadata.is_dir()
+                && !seen.contains(&identity)
+                && !is_planted(&folder, metadata.uid())
+            {
+                seen.push(identity);
+                set.read_folder(&folder);
+            }
+        }
+        set
+    }
+
+    /// These files whatever their names, such as a draft.
+    pub fn of_files(paths: &[PathBuf]) -> Self {
+        let mut set = Self::default();
+        paths.iter().for_each(|path| set.read_file(path));
+        set
+    }
+
+    /// A draft that is not in a file yet.
+    pub fn of_text(text: &str, label: &Path) -> Self {
+        let mut faults = Vec::new();
+        Self { rules: parse(text, label, &mut faults).into_iter().collect(), faults }
+    }
+
+    /// Also compiles every pattern and looks for likely mistakes, which a hook has no time for.
+    pub fn checked(mut self) -> Self {
+        self.faults.extend(self.rules.iter().flat_map(lint::faults));
+        self.faults.sort_by(|left, right| (&left.path, left.line).cmp(&(&right.path, right.line)));
+        self
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Fault> {
+        self.faults.iter().filter(|fault| fault.level == Level::Error)
+    }
+
+    fn read_folder(&mut self, folder: &Path) {
+        let entries = match fs::read_dir(folder) {
+            Ok(entries) => entries,
+            Err(error) => {
+                return self.refuse(folder, format!("the folder cannot be read: {error}"));
+            }
+        };
+        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.sort_unstable_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
+        let mut count = 0;
+        for path in paths {
+            if name_in(&path).is_some() {
+                count += 1;
+                if count > MAX_FILES_IN_FOLDER {
+                    return self.refuse(&path, format!("a folder may hold {MAX_FILES_IN_FOLDER} rules, and the rest are not read"));
+                }
+                self.read_file(&path);
+            } else if is_misnamed(&path) {
+                self.refuse(
+                    &path,
+                    "the file is not read, because a rule is named hookify.NAME.local.md".into(),
+                );
+            }
+        }
+    }
+
+    fn read_file(&mut self, path: &Path) {
+        match read(path) {
+            Ok(text) => self.rules.extend(parse(&text, path, &mut self.faults)),
+            Err(error) => self.refuse(path, format!("the file cannot be read: {error}")),
+        }
+    }
+
+    fn refuse(&mut self, path: &Path, message: String) {
+        self.faults.push(Fault::new(Level::Error, path, 1, message));
+    }
+}
+
+/// Where a new rule for the project around `cwd` belongs: the root of its repository, else the
+/// nearest folder that has a `.claude`, else `cwd`.
+pub fn project_root(cwd: &Path, dirs: &Dirs) -> PathBuf {
+    let below_home = || cwd.ancestors().take_while(|folder| *folder != dirs.home);
+    let holding = |name| below_home().find(|folder| folder.join(name).exists());
+    holding(".git").or_else(|| holding(".claude")).unwrap_or(cwd).to_owned()
+}
+
+/// Anybody can make `/tmp/.claude`, and its messages would reach the model.
+fn is_planted(folder: &Path, owner: u32) -> bool {
+    let is_shared = || {
+        folder
+            .parent()
+            .and_then(|parent| fs::metadata(parent).ok())
+            .is_some_and(|parent| parent.mode() & 0o1002 == 0o1002)
+    };
+    owner != 0 && owner != rustix::process::geteuid().as_raw() && is_shared()
+}
+
+fn name_in(path: &Path) -> Option<&str> {
+    let name = path.file_name()?.to_str()?;
+    let (prefix, rest) = name.split_at_checked("hookify.".len())?;
+    let (name, suffix) = rest.split_at_checked(rest.len().checked_sub(".local.md".len())?)?;
+    (prefix.eq_ignore_ascii_case("hookify.") && suffix.eq_ignore_ascii_case(".local.md"))
+        .then_some(name)
+}
+
+/// A file that was meant as a rule. An editor's backup, or one put aside by its ending, was not.
+fn is_misnamed(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_put_aside = ["~", ".bak", ".orig", ".old", ".off", ".disabled", ".example", ".swp", "#"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
+    if is_put_aside || name.starts_with("._") || name == "claude.md" {
+        return false;
+    }
+    let reads_as_rule = || {
+        let has_key = |document: &front_matter::Document, keys: &[&str]| {
+            document.entries.iter().any(|entry| keys.contains(&entry.key.as_str()))
+        };
+        read(path).is_ok_and(|text| {
+            front_matter::split(&text).is_ok_and(|document| {
+                has_key(&document, &["event"]) && has_key(&document, &["pattern", "conditions"])
+            })
+        })
+    };
+    (name.contains("hookify") && path.is_file()) || (name.ends_with(".md") && reads_as_rule())
+}
+
+fn read(path: &Path) -> io::Result<String> {
+    let mut text = String::with_capacity(2048);
+    open(path)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text).map_err(|error| match error
+        .kind()
+    {
+        io::ErrorKind::InvalidData => io::Error::other("it is not UTF-8, so save it as that"),
+        _ => error,
+    })?;
+    if text.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other("it is larger than the limit of 64 KiB"));
+    }
+    Ok(text)
+}
+
+/// Without NONBLOCK, a pipe in a file's place would hold the hook for ever.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?
+        .into())
+}

@@ -1,0 +1,226 @@
+use heeler_model::ToolCall;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::subject::{Subject, Transcript};
+
+fn set(front_matter: &str) -> RuleSet {
+    RuleSet::of_text(&format!("---\n{front_matter}\n---\nNo.\n"), Path::new("hookify.x.local.md"))
+        .checked()
+}
+
+fn hits(front_matter: &str, tool: &str, input: Value) -> bool {
+    let set = set(front_matter);
+    assert_eq!(set.errors().next(), None);
+    let call = ToolCall { id: "1".into(), name: tool.into(), input };
+    let subjects = Subject::of_call(&call, Path::new("/app"), &|_| true);
+    set.rules[0].hits(&subjects, &Transcript::unavailable()).unwrap()
+}
+
+#[test]
+fn a_file_means_the_same_however_it_was_saved() {
+    let clean = "---\nname: a\nevent: bash\naction: block\nconditions:\n  - field: command\n    operator: regex_match\n    pattern: x{1,2}\\s\n---\nOne\n\nTwo\n";
+    let read = |text: &str| {
+        let set = RuleSet::of_text(text, Path::new("x")).checked();
+        json!([set.rules, set.faults])
+    };
+    assert_eq!(read(clean)[0][0]["conditions"][0]["pattern"], r"x{1,2}\s");
+    for variant in [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', " \t\n"),
+        format!("\u{feff}\n\n{clean}"),
+        clean.replace("event: bash", "Event:BASH  # shell\n\n# a note"),
+        clean.replace("field: command", "Field: 'Command'").replace("block", "\"Block\""),
+        clean.replace(r"x{1,2}\s", r#""x{1,2}\s""#),
+        clean.replace(r"x{1,2}\s", r"'x{1,2}\s'"),
+        clean.replace("\n  ", "\n"),
+        clean.replace("\n    ", "\n\t\t").replace("\n  ", "\n\t"),
+        clean.replace("\n    ", ", "),
+        clean.replace("    operator: regex_match\n", ""),
+    ] {
+        assert_eq!(read(&variant), read(clean), "{variant:?}");
+    }
+}
+
+#[test]
+fn a_value_is_the_rest_of_its_line() {
+    for (pattern, command) in [
+        ("[Rr]m -rf", "rm -rf"),
+        ("key: value", "echo key: value"),
+        ("a---b", "a---b"),
+        (r#"say "hi""#, r#"say "hi""#),
+    ] {
+        assert!(
+            hits(
+                &format!("event: bash\npattern: {pattern}"),
+                "Bash",
+                json!({ "command": command })
+            ),
+            "{pattern}"
+        );
+    }
+}
+
+#[test]
+fn each_operator_compares_as_hookify_does() {
+    for (operator, pattern, expected) in [
+        ("regex_match", "^RM", true),
+        ("contains", "*.o", true),
+        ("contains", "RM", false),
+        ("not_contains", "RM", true),
+        ("not_contains", "rm", false),
+        ("equals", "rm *.o", true),
+        ("equals", "rm", false),
+        ("starts_with", "rm ", true),
+        ("starts_with", "*.o", false),
+        ("ends_with", "*.o", true),
+        ("ends_with", "rm", false),
+    ] {
+        let rule = format!(
+            "conditions:\n  - field: command\n    operator: {operator}\n    pattern: {pattern}"
+        );
+        assert_eq!(
+            hits(&rule, "Bash", json!({ "command": "rm *.o" })),
+            expected,
+            "{operator} {pattern}"
+        );
+    }
+    let absent = "conditions:\n  - field: url, operator: not_contains, pattern: x";
+    assert!(
+        !hits(absent, "Bash", json!({ "command": "ls" }))
+            && hits(absent, "WebFetch", json!({ "url": "y" }))
+    );
+    assert!(hits(
+        "conditions:\n  - field: run_in_background, operator: equals, pattern: True",
+        "Bash",
+        json!({ "command": "a", "run_in_background": true })
+    ));
+}
+
+#[test]
+fn a_bash_rule_covers_every_way_to_run_a_command() {
+    let rule = "event: bash\ntool_matcher: Bash\npattern: rm -rf";
+    for (tool, input) in [
+        ("bash", json!({ "command": "rm -rf x" })),
+        ("exec_command", json!({ "cmd": "rm -rf x" })),
+        ("shell", json!({ "command": ["bash", "-lc", "rm -rf x"] })),
+        ("exec", json!(r#"await tools.exec_command({ cmd: "rm -rf x", tty: false })"#)),
+        ("sentinel_monitor", json!({ "command": "rm -rf x" })),
+        ("mcp__heeler__wait_for", json!({ "target": "rm -rf x" })),
+        ("mcp__plugin_heeler_heeler__sentinel_monitor", json!({ "command": "rm -rf x" })),
+    ] {
+        assert!(hits(rule, tool, input), "{tool}");
+    }
+    assert!(!hits(rule, "wait_for", json!({ "target": "http://x/rm -rf" })));
+    assert!(!hits(
+        rule,
+        "apply_patch",
+        json!({ "command": "*** Begin Patch\n*** Add File: a\n+rm -rf\n" })
+    ));
+}
+
+#[test]
+fn a_file_rule_covers_every_way_to_change_a_file() {
+    let rule = "event: file\nconditions:\n  - field: file_path, pattern: /src/.*\\.ts$\n  - field: content, operator: contains, pattern: debugger";
+    let patch = |first, second| {
+        format!(
+            "*** Begin Patch\n*** Update File: src/a.ts\n@@\n-debugger\n+{first}\n*** Add File: b.md\n+{second}\n*** End Patch"
+        )
+    };
+    for (tool, input) in [
+        (
+            "Edit",
+            json!({ "file_path": "/app/src/a.ts", "old_string": "x", "new_string": "debugger" }),
+        ),
+        ("Write", json!({ "file_path": "/app/src/a.ts", "content": "debugger" })),
+        (
+            "MultiEdit",
+            json!({ "file_path": "/app/src/a.ts", "edits": [{ "new_string": "a" }, { "new_string": "debugger" }] }),
+        ),
+        ("edit", json!({ "filePath": "src/a.ts", "oldString": "x", "newString": "debugger" })),
+        ("apply_patch", json!({ "command": patch("debugger", "") })),
+        ("apply_patch", json!({ "patchText": patch("debugger", "") })),
+        ("apply_patch", json!(patch("debugger", ""))),
+        ("Bash", json!({ "command": format!("apply_patch <<'E'\n{}\nE", patch("debugger", "")) })),
+    ] {
+        assert!(hits(rule, tool, input), "{tool}");
+    }
+    assert!(
+        !hits(rule, "apply_patch", json!(patch("x", "debugger"))),
+        "the conditions must meet in one file"
+    );
+    let env = "event: file\nconditions:\n  - field: file_path, pattern: \\.env$";
+    assert!(!hits(env, "Read", json!({ "file_path": ".env" })));
+    assert!(hits(
+        &format!("tool_matcher: Edit|Read\n{env}"),
+        "read",
+        json!({ "filePath": ".env" })
+    ));
+}
+
+#[test]
+fn each_fault_names_its_line() {
+    for (front_matter, level, line, words) in [
+        ("event: bash\npattern: (", Level::Error, 3, "not a valid"),
+        ("event: bash\npattern: *.env", Level::Error, 3, "no glob"),
+        ("event: shell\npattern: a", Level::Error, 2, "one of: bash"),
+        ("pattern: a\naction: deny", Level::Error, 3, "one of: warn"),
+        ("event: bash", Level::Error, 1, "neither"),
+        (
+            "conditions:\n  - field: command\n    operator: like\n    pattern: a",
+            Level::Error,
+            4,
+            "regex_match",
+        ),
+        ("conditions:\n  - pattern: a", Level::Error, 3, "no `field`"),
+        ("pattern: ^(\\w+)*\\1;", Level::Error, 2, "backtrack"),
+        ("pattern: a\nacton: block", Level::Warning, 3, "`acton`"),
+        ("pattern: \"rm\\\\s\"", Level::Warning, 2, "backslash"),
+        (
+            "event: bash\nconditions:\n  - field: file_path, pattern: a",
+            Level::Warning,
+            4,
+            "never fires",
+        ),
+        (
+            "conditions:\n  - field: transcript, operator: not_contains, pattern: a|b",
+            Level::Warning,
+            3,
+            "plain text",
+        ),
+    ] {
+        let faults = set(front_matter).faults;
+        assert!(
+            matches!(faults.as_slice(), [fault] if (fault.level, fault.line) == (level, line) && fault.message.contains(words)),
+            "{front_matter}: {faults:?}"
+        );
+    }
+}
+
+#[test]
+fn a_folder_with_odd_files_still_gives_its_rules() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join(".claude");
+    fs::create_dir_all(folder.join("hookify.folder.local.md")).unwrap();
+    let rule = "---\nevent: bash\npattern: a\n---\n";
+    for name in ["Hookify.Good.local.MD", "hookify.a.md", "b.local.md", "hookify.c.local.md.bak"] {
+        fs::write(folder.join(name), rule).unwrap();
+    }
+    fs::write(folder.join("notes.md"), "# Notes").unwrap();
+    fs::write(folder.join("hookify.large.local.md"), rule.repeat(4000)).unwrap();
+    fs::write(folder.join("hookify.latin.local.md"), b"---\npattern: \xe9\n---\n").unwrap();
+    let set = RuleSet::load(&home.path().join("deep/down"), &Dirs::under(home.path()));
+    assert_eq!(set.rules.iter().map(|rule| rule.name.as_str()).collect::<Vec<_>>(), ["Good"]);
+    let named: Vec<_> = set.errors().map(|fault| fault.path.file_name().unwrap()).collect();
+    assert_eq!(
+        named,
+        [
+            "b.local.md",
+            "hookify.a.md",
+            "hookify.folder.local.md",
+            "hookify.large.local.md",
+            "hookify.latin.local.md"
+        ]
+    );
+}

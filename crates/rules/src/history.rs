@@ -1,0 +1,77 @@
+//! Reads recordings, on every core, for the back-test and for suggestions.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+use heeler_model::Problem;
+use heeler_observe::history::Recording;
+use serde::Serialize;
+
+use crate::backtest::{Past, Tally};
+use crate::conversation::{Builder, Seen};
+use crate::{RuleSet, Suggestions};
+
+/// How much history there was.
+#[derive(Debug, Default, Serialize)]
+pub struct Read {
+    pub sessions: usize,
+    pub tool_calls: usize,
+    pub problems: Vec<Problem>,
+}
+
+/// What each rule would have hit, in the order of `rules`. Disabled rules are tried too.
+pub fn backtest(rules: &RuleSet, recordings: &[Recording]) -> (Vec<Tally>, Read) {
+    let mut tallies: Vec<Tally> = rules.rules.iter().map(|_| Tally::default()).collect();
+    let mut seen = Seen::default();
+    let read = replay(recordings, rules, |past| {
+        let counted = seen.new_calls(&past.conversation);
+        for (rule, tally) in rules.rules.iter().zip(&mut tallies) {
+            tally.add_calls(rule, &past, &counted);
+            tally.add_turns(rule, &past);
+        }
+    });
+    (tallies, read)
+}
+
+/// The rules that the person's objections call for, and that `existing` lacks.
+pub fn suggest(existing: &RuleSet, recordings: &[Recording]) -> (Suggestions, Read) {
+    let mut pasts = Vec::new();
+    let read = replay(recordings, &RuleSet::default(), |past| pasts.push(past));
+    (crate::suggest::suggest(&pasts, existing), read)
+}
+
+/// Gives the conversations in the order of `recordings`, so that results do not vary by run.
+fn replay(recordings: &[Recording], rules: &RuleSet, mut take: impl FnMut(Past)) -> Read {
+    let mut read = Read { sessions: recordings.len(), ..Read::default() };
+    let next = &AtomicUsize::new(0);
+    let workers =
+        std::thread::available_parallelism().map_or(1, NonZero::get).min(recordings.len());
+    std::thread::scope(|scope| {
+        let (sender, receiver) = mpsc::sync_channel(workers);
+        for sender in vec![sender; workers] {
+            scope.spawn(move || {
+                loop {
+                    let index = next.fetch_add(1, Ordering::Relaxed);
+                    let Some(recording) = recordings.get(index) else { break };
+                    let mut builder =
+                        Builder::new(recording.provider, &recording.session_id, rules);
+                    let problems = recording.replay(&mut |activity| builder.push(activity));
+                    let _ = sender.send((index, (Past::of(builder.finish()), problems)));
+                }
+            });
+        }
+        let (mut early, mut due) = (BTreeMap::new(), 0);
+        for (index, result) in receiver {
+            early.insert(index, result);
+            while let Some((past, problems)) = early.remove(&due) {
+                due += 1;
+                read.tool_calls += past.conversation.calls.len();
+                read.problems.extend(problems);
+                take(past);
+            }
+        }
+    });
+    read
+}

@@ -1,0 +1,185 @@
+//! A rule's regular expression, compiled only when its literals say that it could match.
+
+mod commands;
+mod literals;
+mod python;
+
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
+
+use fancy_regex::BytesMode;
+
+pub(crate) use self::commands::{Forms, without_git_options};
+use self::literals::Needs;
+use crate::subject::Text;
+
+const MAX_COMPILED_BYTES: usize = 4 << 20;
+/// A pattern with look-around or a back-reference may take this many steps back.
+const MAX_BACKTRACKS: usize = 1_000_000;
+/// A search steps back at least once for each position, so a longer text is allowed more steps.
+/// One step can scan all of it, so it is timed as well.
+const LONG_TEXT_BYTES: usize = 2048;
+const LONG_TEXT_BACKTRACKS: usize = 100_000_000;
+const LONG_TEXT_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum PatternError {
+    #[error("the pattern is not a valid regular expression: {0}")]
+    Invalid(String),
+    #[error("the pattern backtracks too much and was cut off")]
+    CutOff,
+    #[error("{0}")]
+    Shell(heeler_shell::Fault),
+}
+
+impl PatternError {
+    /// Whether only this text is the cause, so that `rules check` may not see it.
+    pub(crate) fn depends_on_text(&self) -> bool {
+        !matches!(self, Self::Invalid(_))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    source: String,
+    whole_words: bool,
+    parsed: OnceLock<Result<Parsed, PatternError>>,
+    /// By whether the text is ASCII, which compiles ten times faster, and whether it is long.
+    engines: [[OnceLock<Result<Engine, PatternError>>; 2]; 2],
+}
+
+#[derive(Debug)]
+struct Parsed {
+    translated: python::Translated,
+    needs: Needs,
+}
+
+#[derive(Debug)]
+enum Engine {
+    Linear(regex::bytes::Regex),
+    Backtracking(Arc<fancy_regex::Regex>),
+}
+
+impl Pattern {
+    /// Matches anywhere and ignores case.
+    pub(crate) fn anywhere(source: &str) -> Self {
+        Self {
+            source: source.to_owned(),
+            whole_words: false,
+            parsed: OnceLock::new(),
+            engines: Default::default(),
+        }
+    }
+
+    /// Matches the first words of a command, and minds case as the shell does.
+    pub(crate) fn whole_words(source: &str) -> Self {
+        Self { whole_words: true, ..Self::anywhere(source) }
+    }
+
+    pub(crate) fn is_found_in(&self, text: &Text) -> Result<bool, PatternError> {
+        Ok(self.parsed()?.needs.are_in(text.folded()) && self.is_match(text.as_str())?)
+    }
+
+    pub(crate) fn is_run_by(&self, line: &Text) -> Result<bool, PatternError> {
+        let needs = &self.parsed()?.needs;
+        if line.unquoted().is_some_and(|unquoted| !needs.are_in(unquoted)) {
+            return Ok(false);
+        }
+        let forms = line.forms();
+        for form in forms.for_pattern(&self.source) {
+            if needs.are_in(form.to_ascii_lowercase().as_bytes()) && self.is_match(form)? {
+                return Ok(true);
+            }
+        }
+        forms.limit.map_or(Ok(false), |fault| Err(PatternError::Shell(fault)))
+    }
+
+    /// Compiles the pattern, and tries it on the kinds of text that make patterns backtrack.
+    pub(crate) fn verify(&self) -> Result<(), PatternError> {
+        if let Engine::Linear(_) = self.engine(false, false)? {
+            return Ok(());
+        }
+        let mut units: Vec<char> =
+            self.source.chars().chain(['a', '0', ' ']).filter(char::is_ascii).collect();
+        units.sort_unstable();
+        units.dedup();
+        let opening = self.parsed()?.needs.sample();
+        for unit in units {
+            let run = unit.to_string().repeat(48);
+            self.is_match(&format!("{run}\u{1}{opening}"))?;
+            self.is_match(&format!("{opening}{run}\u{1}"))?;
+        }
+        Ok(())
+    }
+
+    fn parsed(&self) -> Result<&Parsed, PatternError> {
+        let parse = || {
+            let translated = python::translate(&self.source);
+            let tree = fancy_regex::Expr::parse_tree(&translated.pattern).map_err(invalid)?;
+            Ok(Parsed { needs: Needs::of(&tree.expr, self.whole_words), translated })
+        };
+        self.parsed.get_or_init(parse).as_ref().map_err(Clone::clone)
+    }
+
+    fn engine(&self, ascii: bool, long: bool) -> Result<&Engine, PatternError> {
+        let slot = &self.engines[usize::from(ascii)][usize::from(long)];
+        // Some patterns, such as those with `\p{…}`, compile only with Unicode.
+        let compile = || {
+            self.compile(ascii, long)
+                .or_else(|error| if ascii { self.compile(false, long) } else { Err(error) })
+        };
+        slot.get_or_init(compile).as_ref().map_err(Clone::clone)
+    }
+
+    fn compile(&self, ascii: bool, long: bool) -> Result<Engine, PatternError> {
+        let python::Translated { pattern, possessive } = &self.parsed()?.translated;
+        let pattern =
+            if self.whole_words { format!(r"\A(?:{pattern})(?:\x20|\z)") } else { pattern.clone() };
+        if !possessive {
+            let mut builder = regex::bytes::RegexBuilder::new(&pattern);
+            builder
+                .case_insensitive(!self.whole_words)
+                .unicode(!ascii)
+                .size_limit(MAX_COMPILED_BYTES);
+            if let Ok(regex) = builder.build() {
+                return Ok(Engine::Linear(regex));
+            }
+        }
+        fancy_regex::RegexBuilder::new(&pattern)
+            .case_insensitive(!self.whole_words)
+            .bytes_mode(if ascii { BytesMode::Ascii } else { BytesMode::Unicode })
+            .delegate_size_limit(MAX_COMPILED_BYTES)
+            .backtrack_limit(if long { LONG_TEXT_BACKTRACKS } else { MAX_BACKTRACKS })
+            .build()
+            .map(|regex| Engine::Backtracking(Arc::new(regex)))
+            .map_err(invalid)
+    }
+
+    fn is_match(&self, text: &str) -> Result<bool, PatternError> {
+        let long = text.len() > LONG_TEXT_BYTES;
+        match self.engine(text.is_ascii() && self.source.is_ascii(), long)? {
+            Engine::Linear(regex) => Ok(regex.is_match(text.as_bytes())),
+            Engine::Backtracking(regex) if long => {
+                let (regex, text) = (Arc::clone(regex), text.to_owned());
+                let (sender, receiver) = mpsc::channel();
+                // If it is too slow, the thread runs on to its limit of steps and nobody waits.
+                let search = move || sender.send(regex.is_match(text.as_str()).ok());
+                std::thread::Builder::new().spawn(search).map_err(|_| PatternError::CutOff)?;
+                receiver.recv_timeout(LONG_TEXT_TIME).ok().flatten().ok_or(PatternError::CutOff)
+            }
+            Engine::Backtracking(regex) => regex.is_match(text).map_err(|_| PatternError::CutOff),
+        }
+    }
+}
+
+/// Positions are left out, because they count in the translated pattern.
+fn invalid(error: fancy_regex::Error) -> PatternError {
+    PatternError::Invalid(match error {
+        fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
+        fancy_regex::Error::CompileError(cause) => cause.to_string(),
+        other => other.to_string(),
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,174 @@
+//! A rule, and whether it holds for a subject.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::pattern::{Pattern, PatternError};
+use crate::subject::{Kind, Subject, Text, Transcript};
+
+/// Gives each word one spelling for rule files and JSON.
+macro_rules! keywords {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub(crate) const WORDS: &[(&str, Self)] = &[$(($word, Self::$variant)),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+    };
+}
+
+keywords! {
+    RuleEvent { Bash = "bash", File = "file", Prompt = "prompt", Stop = "stop", All = "all", }
+}
+
+keywords! {
+    RuleAction { Warn = "warn", Block = "block", }
+}
+
+keywords! {
+    Operator {
+        RegexMatch = "regex_match",
+        Runs = "runs",
+        Contains = "contains",
+        NotContains = "not_contains",
+        Equals = "equals",
+        StartsWith = "starts_with",
+        EndsWith = "ends_with",
+    }
+}
+
+/// The field that a short `pattern` reads when the event does not settle it.
+pub(crate) const MAIN_TEXT: &str = "main_text";
+
+#[derive(Debug, Serialize)]
+pub struct Rule {
+    pub name: String,
+    pub enabled: bool,
+    pub event: RuleEvent,
+    pub action: RuleAction,
+    /// Empty for any tool.
+    pub tool_matcher: Vec<String>,
+    pub conditions: Vec<Condition>,
+    pub message: String,
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Condition {
+    pub field: String,
+    pub operator: Operator,
+    pub pattern: String,
+    /// The pattern's line in its file.
+    #[serde(skip)]
+    pub(crate) line: usize,
+    #[serde(skip)]
+    pub(crate) regex: Option<Pattern>,
+}
+
+/// A condition that could not be decided.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Undecided {
+    pub(crate) line: usize,
+    pub(crate) cause: PatternError,
+}
+
+impl Rule {
+    /// Whether the rule holds for any of the subjects of one call.
+    pub(crate) fn hits(
+        &self,
+        subjects: &[Subject],
+        transcript: &Transcript,
+    ) -> Result<bool, Undecided> {
+        for subject in subjects.iter().filter(|subject| self.covers(subject)) {
+            if self.holds(subject, transcript)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(crate) fn reads(&self, field: &str) -> bool {
+        self.conditions.iter().any(|condition| condition.field == field)
+    }
+
+    fn covers(&self, subject: &Subject) -> bool {
+        let names_tool = self.tool_matcher.iter().any(|name| subject.is_tool(name));
+        let is_event = match (self.event, subject.kind) {
+            (RuleEvent::All, _)
+            | (RuleEvent::Bash, Kind::Command)
+            | (RuleEvent::File, Kind::Edit)
+            | (RuleEvent::Prompt, Kind::Prompt)
+            | (RuleEvent::Stop, Kind::Stop) => true,
+            // As in hookify, a `file` rule can name a tool such as `Read`.
+            (RuleEvent::Bash | RuleEvent::File, Kind::OtherTool) => names_tool,
+            _ => false,
+        };
+        is_event && (names_tool || self.tool_matcher.is_empty())
+    }
+
+    fn holds(&self, subject: &Subject, transcript: &Transcript) -> Result<bool, Undecided> {
+        let undecided = |condition: &Condition, cause| Undecided { line: condition.line, cause };
+        let on_transcript = |condition: &&Condition| condition.field == "transcript";
+        for condition in self.conditions.iter().filter(|condition| !on_transcript(condition)) {
+            if !condition
+                .holds(subject.values(&condition.field))
+                .map_err(|cause| undecided(condition, cause))?
+            {
+                return Ok(false);
+            }
+        }
+        // These come last, because the transcript is costly to read.
+        for condition in self.conditions.iter().filter(on_transcript) {
+            if !condition
+                .holds(transcript.text().into_iter())
+                .map_err(|cause| undecided(condition, cause))?
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Condition {
+    pub(crate) fn new(field: &str, operator: Operator, pattern: &str, line: usize) -> Self {
+        let regex = match operator {
+            Operator::RegexMatch => Some(Pattern::anywhere(pattern)),
+            Operator::Runs => Some(Pattern::whole_words(pattern)),
+            _ => None,
+        };
+        Self { field: field.to_owned(), operator, pattern: pattern.to_owned(), line, regex }
+    }
+
+    /// A field can have two spellings, such as a relative and an absolute path, or none.
+    fn holds<'a>(&self, values: impl Iterator<Item = &'a Text>) -> Result<bool, PatternError> {
+        let (pattern, mut found) = (self.pattern.as_str(), false);
+        for value in values {
+            found = true;
+            let text = value.as_str();
+            let matches = match (self.operator, &self.regex) {
+                (Operator::Runs, Some(regex)) => regex.is_run_by(value)?,
+                (_, Some(regex)) => regex.is_found_in(value)?,
+                (Operator::Equals, _) => text == pattern,
+                (Operator::StartsWith, _) => text.starts_with(pattern),
+                (Operator::EndsWith, _) => text.ends_with(pattern),
+                _ => memchr::memmem::find(text.as_bytes(), pattern.as_bytes()).is_some(),
+            };
+            if matches {
+                return Ok(self.operator != Operator::NotContains);
+            }
+        }
+        Ok(found && self.operator == Operator::NotContains)
+    }
+}

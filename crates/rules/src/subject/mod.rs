@@ -1,0 +1,240 @@
+//! What a rule is checked against: one command, edited file, other call, prompt or end of turn.
+//!
+//! This is where the three hosts' tools come to share hookify's field names.
+
+mod patch;
+mod text;
+
+use std::path::Path;
+
+use heeler_model::{ToolCall, ToolKind};
+use serde_json::Value;
+
+pub(crate) use self::text::{Text, Transcript};
+use crate::rule::MAIN_TEXT;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Command,
+    Edit,
+    OtherTool,
+    Prompt,
+    Stop,
+}
+
+#[derive(Debug)]
+pub(crate) struct Subject {
+    pub(crate) kind: Kind,
+    /// The host's name for the tool.
+    pub(crate) tool: String,
+    /// Claude Code's name for the tool that does the same.
+    alias: &'static str,
+    fields: Vec<(String, Text)>,
+}
+
+impl Subject {
+    fn new(kind: Kind, tool: &str, alias: &'static str) -> Self {
+        let subject = Self { kind, tool: tool.to_owned(), alias, fields: Vec::new() };
+        if tool.is_empty() { subject } else { subject.with("tool_name", tool) }
+    }
+
+    fn with(mut self, field: &str, text: impl Into<String>) -> Self {
+        self.fields.push((field.to_owned(), Text::from(text)));
+        self
+    }
+
+    fn with_path(self, path: &str, cwd: &Path) -> Self {
+        let absolute = cwd.join(path).to_string_lossy().into_owned();
+        let subject = self.with("file_path", path);
+        if absolute == path { subject } else { subject.with("file_path", absolute) }
+    }
+
+    pub(crate) fn of_prompt(text: &str) -> Self {
+        Self::new(Kind::Prompt, "", "").with("prompt", text)
+    }
+
+    pub(crate) fn of_stop(last_reply: &str) -> Self {
+        Self::new(Kind::Stop, "", "").with("reason", last_reply)
+    }
+
+    /// A patch gives one subject for each file, so that a rule's conditions meet in one file.
+    /// `keeps_key` says which other keys of the tool's input will be asked for.
+    pub(crate) fn of_call(
+        call: &ToolCall,
+        cwd: &Path,
+        keeps_key: &dyn Fn(&str) -> bool,
+    ) -> Vec<Self> {
+        let scripted = scripted_command(call);
+        let mut subjects: Vec<Self> = match (call.kind(), command(call).or(scripted.as_deref())) {
+            (ToolKind::Edit, _) => edits(call, cwd),
+            (_, Some(line)) => {
+                let mut subjects =
+                    vec![Self::new(Kind::Command, &call.name, "Bash").with("command", line)];
+                // Codex also takes a patch as a shell command.
+                if line.contains("apply_patch") && line.contains(patch::OPENING) {
+                    subjects.extend(patched_files(call, line, cwd));
+                }
+                subjects
+            }
+            (kind, _) => {
+                let other = Self::new(
+                    Kind::OtherTool,
+                    &call.name,
+                    if kind == ToolKind::Delegate { "Agent" } else { "" },
+                );
+                vec![
+                    call.file_path()
+                        .into_iter()
+                        .fold(other, |other, path| other.with_path(path, cwd)),
+                ]
+            }
+        };
+        for (key, value) in call.input.as_object().into_iter().flatten() {
+            let field = canonical_field(key);
+            // Codex's hook calls a patch `command`, and it is no command.
+            let is_patch = call.kind() == ToolKind::Edit && field == "command";
+            for subject in subjects.iter_mut().filter(|_| !is_patch && keeps_key(&field)) {
+                if subject.values(&field).next().is_none() {
+                    subject.fields.push((field.clone(), Text::from(as_python_prints(value))));
+                }
+            }
+        }
+        subjects
+    }
+
+    pub(crate) fn values<'a>(&'a self, field: &'a str) -> impl Iterator<Item = &'a Text> {
+        let field = match (self.kind, field) {
+            (Kind::Command, MAIN_TEXT) => "command",
+            (Kind::Edit, MAIN_TEXT | "content") => "new_text",
+            (Kind::Prompt, MAIN_TEXT) => "prompt",
+            (Kind::OtherTool, MAIN_TEXT) => "content",
+            _ => field,
+        };
+        self.fields.iter().filter(move |(name, _)| name == field).map(|(_, text)| text)
+    }
+
+    /// The field's fullest spelling, or nothing.
+    pub(crate) fn text<'a>(&'a self, field: &'a str) -> &'a str {
+        self.values(field).last().map_or("", Text::as_str)
+    }
+
+    /// What a person needs to recognise it.
+    pub(crate) fn summary(&self) -> String {
+        match self.kind {
+            Kind::Command => self.text("command").to_owned(),
+            Kind::Prompt => self.text("prompt").to_owned(),
+            Kind::Stop => format!("end of turn: {}", self.text("reason")),
+            Kind::Edit | Kind::OtherTool => format!("{} {}", self.tool, self.text("file_path")),
+        }
+    }
+
+    pub(crate) fn is_tool(&self, name: &str) -> bool {
+        let name = if name.eq_ignore_ascii_case("Task") { "Agent" } else { name };
+        // opencode calls `mcp__server__tool` `server_tool`.
+        let is_mcp_tool = || {
+            name.strip_prefix("mcp__").is_some_and(|rest| rest.replacen("__", "_", 1) == self.tool)
+        };
+        name.eq_ignore_ascii_case(&self.tool)
+            || name.eq_ignore_ascii_case(self.alias)
+            || is_mcp_tool()
+    }
+}
+
+/// One name for a field, whatever its case, and whether it is `oldString` or `old_text`.
+pub(crate) fn canonical_field(name: &str) -> String {
+    let squeezed = name.to_lowercase().replace(['_', '-'], "");
+    let known = match squeezed.as_str() {
+        "filepath" => "file_path",
+        "newtext" | "newstring" => "new_text",
+        "oldtext" | "oldstring" => "old_text",
+        "userprompt" => "prompt",
+        "toolname" => "tool_name",
+        "maintext" => MAIN_TEXT,
+        "lastassistantmessage" => "reason",
+        _ => return name.to_lowercase(),
+    };
+    known.to_owned()
+}
+
+/// The line that a call gives to a shell: the host's own, or heeler's.
+fn command(call: &ToolCall) -> Option<&str> {
+    let is_tool = |tool: &str| {
+        call.name
+            .strip_suffix(tool)
+            .is_some_and(|prefix| prefix.is_empty() || prefix.contains("heeler"))
+    };
+    match call.name.as_str() {
+        "Monitor" => call.argument(&["command"]),
+        _ if is_tool("sentinel_monitor") => call.argument(&["command"]),
+        _ if is_tool("wait_for") => call.argument(&["target"]).filter(|target| !is_address(target)),
+        _ => call.command(),
+    }
+}
+
+/// When a command in one of Codex's scripts is refused, history may keep only the script.
+fn scripted_command(call: &ToolCall) -> Option<String> {
+    let script = call.input.as_str().filter(|_| call.name == "exec")?;
+    let (_, after_key) = script.split_once("exec_command(")?.1.split_once("cmd")?;
+    serde_json::Deserializer::from_str(after_key.split_once(':')?.1).into_iter().next()?.ok()
+}
+
+fn is_address(target: &str) -> bool {
+    let has_scheme = target
+        .split_once("://")
+        .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
+    let has_port = target.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    has_scheme || (has_port && !target.contains(char::is_whitespace))
+}
+
+fn edits(call: &ToolCall, cwd: &Path) -> Vec<Subject> {
+    if let Some(recorded) = call.input.get("changes").and_then(Value::as_object) {
+        return recorded
+            .iter()
+            .map(|(path, change)| patched_file(call, patch::recorded(path, change), cwd))
+            .collect();
+    }
+    let Some(path) = call.file_path() else {
+        let patch = call
+            .input
+            .as_str()
+            .or_else(|| call.argument(&["patchText", "patch", "input", "command"]));
+        return patched_files(call, patch.unwrap_or_default(), cwd);
+    };
+    let edits = call
+        .input
+        .get("edits")
+        .and_then(Value::as_array)
+        .map_or(std::slice::from_ref(&call.input), Vec::as_slice);
+    let side = |keys: &[&str]| {
+        let texts =
+            edits.iter().filter_map(|edit| keys.iter().find_map(|key| edit.get(key)?.as_str()));
+        texts.collect::<Vec<_>>().join("\n")
+    };
+    let subject = Subject::new(Kind::Edit, &call.name, "")
+        .with_path(path, cwd)
+        .with("new_text", side(&["new_string", "newString", "content", "new_source"]))
+        .with("old_text", side(&["old_string", "oldString"]));
+    vec![subject]
+}
+
+fn patched_files(call: &ToolCall, patch: &str, cwd: &Path) -> Vec<Subject> {
+    patch::changes(patch).into_iter().map(|change| patched_file(call, change, cwd)).collect()
+}
+
+fn patched_file(call: &ToolCall, change: patch::Change, cwd: &Path) -> Subject {
+    let subject =
+        Subject::new(Kind::Edit, &call.name, if change.is_new { "Write" } else { "Edit" });
+    let subject = change.paths.iter().fold(subject, |subject, path| subject.with_path(path, cwd));
+    subject.with("new_text", change.added).with("old_text", change.removed)
+}
+
+/// hookify compares other values as Python prints them.
+fn as_python_prints(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(true) => "True".into(),
+        Value::Bool(false) => "False".into(),
+        Value::Null => "None".into(),
+        other => other.to_string(),
+    }
+}

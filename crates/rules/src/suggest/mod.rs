@@ -1,0 +1,183 @@
+//! Turns repeated objections into rules, and keeps those that the past bears out.
+
+mod draft;
+#[cfg(test)]
+mod labelled;
+mod shape;
+mod suggestion;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
+
+use serde::Serialize;
+
+use self::draft::Draft;
+pub use self::suggestion::Suggestion;
+use crate::backtest::{Past, Tally};
+use crate::conversation::Seen;
+use crate::objection::Objection;
+use crate::subject::Transcript;
+use crate::traits::{Deed, Trait, Traits};
+use crate::{Rule, RuleAction, RuleSet};
+
+/// Two objections make a case if one of them is sure, and so do three doubtful ones.
+const SURE: usize = 3;
+const DOUBTFUL: usize = 2;
+const ENOUGH: usize = SURE + DOUBTFUL;
+/// Shapes come from pairs of objections to one program, so only this many of them are paired.
+const MAX_PAIRED: usize = 100;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Suggestions {
+    /// The most severe first.
+    pub suggestions: Vec<Suggestion>,
+    /// The names of the existing rules that made a suggestion needless.
+    pub covered_by: BTreeSet<String>,
+}
+
+/// One deed that was objected to.
+struct Case<'a> {
+    session: usize,
+    call: usize,
+    objection: &'a Objection,
+    deed: &'a Deed,
+}
+
+struct Candidate<'a> {
+    shape: Traits,
+    is_fallback: bool,
+    cases: Vec<&'a Case<'a>>,
+    tally: Tally,
+}
+
+pub(crate) fn suggest(pasts: &[Past], existing: &RuleSet) -> Suggestions {
+    let mut seen = Seen::default();
+    let counted: Vec<Vec<bool>> =
+        pasts.iter().map(|past| seen.new_calls(&past.conversation)).collect();
+    let mut cases = Vec::new();
+    for (session, past) in pasts.iter().enumerate() {
+        for (&call, objection) in
+            past.objections.iter().filter(|(call, _)| counted[session][**call])
+        {
+            cases.extend(objection.deeds.iter().map(|deed| Case {
+                session,
+                call,
+                objection,
+                deed,
+            }));
+        }
+    }
+
+    let mut candidates: Vec<Candidate> = shapes(&cases)
+        .into_iter()
+        .filter_map(|(shape, is_fallback)| {
+            let cases: Vec<&Case> =
+                cases.iter().filter(|case| shape::is_answer_to(&shape, case.deed)).collect();
+            let rule = (weight(&cases) >= ENOUGH).then(|| rule_of(&Draft::of(&shape)))??;
+            let mut tally = Tally::default();
+            pasts
+                .iter()
+                .zip(&counted)
+                .for_each(|(past, counted)| tally.add_calls(&rule, past, counted));
+            // An even split is enough only where the person said what they mind.
+            let has_reasons = cases.iter().any(|case| !case.deed.named.is_empty());
+            let is_borne_out =
+                tally.objected >= 2 && tally.objected + usize::from(has_reasons) > tally.accepted;
+            is_borne_out.then_some(Candidate { shape, is_fallback, cases, tally })
+        })
+        .collect();
+    candidates.sort_by_cached_key(|candidate| {
+        let merit = occasions(&candidate.cases).len() as isize - candidate.tally.accepted as isize;
+        (Reverse(merit), candidate.is_fallback, Reverse(candidate.shape.len()))
+    });
+
+    let mut result = Suggestions::default();
+    let mut answered = HashSet::new();
+    for candidate in candidates {
+        let open: Vec<&Case> = candidate
+            .cases
+            .iter()
+            .copied()
+            .filter(|case| !answered.contains(&(case.session, case.call)))
+            .collect();
+        if weight(&open) < ENOUGH {
+            continue;
+        }
+        answered.extend(open.iter().map(|case| (case.session, case.call)));
+        let hits = |rule: &Rule, case: &Case| {
+            rule.hits(
+                &pasts[case.session].conversation.calls[case.call].subjects,
+                &Transcript::unavailable(),
+            )
+        };
+        match existing
+            .rules
+            .iter()
+            .find(|rule| open.iter().all(|case| hits(rule, case) == Ok(true)))
+        {
+            Some(rule) => result.covered_by.extend([rule.name.clone()]),
+            None => result.suggestions.push(Suggestion::of(candidate, pasts, &result.suggestions)),
+        }
+    }
+    result
+        .suggestions
+        .sort_by_key(|suggestion| Reverse((suggestion.severity, suggestion.objected)));
+    result
+}
+
+/// Every shape that two objections share, and whether it only came second.
+fn shapes(cases: &[Case]) -> BTreeMap<Traits, bool> {
+    let mut groups: BTreeMap<&Trait, BTreeMap<&Deed, usize>> = BTreeMap::new();
+    let is_anchor = |one: &&Trait| {
+        !matches!(
+            one,
+            Trait::Edit
+                | Trait::Subcommand(_)
+                | Trait::Flag(_)
+                | Trait::Operand(_)
+                | Trait::Prefix(_)
+                | Trait::Word(_)
+        )
+    };
+    for case in cases.iter().rev() {
+        for anchor in case.deed.traits.iter().filter(is_anchor) {
+            let group = groups.entry(anchor).or_default();
+            if group.len() < MAX_PAIRED {
+                *group.entry(case.deed).or_default() += 1;
+            }
+        }
+    }
+    let mut shapes = BTreeMap::new();
+    for group in groups.values() {
+        for (index, (left, &count)) in group.iter().enumerate() {
+            for right in group.keys().skip(index + usize::from(count == 1)) {
+                for (rank, shape) in shape::shapes(left, right).into_iter().enumerate() {
+                    *shapes.entry(shape).or_insert(true) &= rank > 0;
+                }
+            }
+        }
+    }
+    shapes
+}
+
+/// The separate times that the person objected, each with its weight.
+fn occasions(cases: &[&Case]) -> BTreeMap<(usize, usize), usize> {
+    let mut occasions = BTreeMap::new();
+    for case in cases {
+        let weight = occasions.entry((case.session, case.objection.turn)).or_insert(DOUBTFUL);
+        if case.objection.is_sure {
+            *weight = SURE;
+        }
+    }
+    occasions
+}
+
+fn weight(cases: &[&Case]) -> usize {
+    occasions(cases).values().sum()
+}
+
+/// The rule is read back from its text, so that what is tested is what will be saved.
+fn rule_of(draft: &Draft) -> Option<Rule> {
+    RuleSet::of_text(&draft.file(RuleAction::Warn, ""), Path::new("")).rules.pop()
+}
