@@ -17,7 +17,7 @@ fn inspect<T>(
     details: ProcessRefreshKind,
     read: impl FnOnce(&sysinfo::Process) -> Option<T>,
 ) -> Option<T> {
-    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
     read(system.process(pid)?)
 }
@@ -51,7 +51,7 @@ pub fn describe(pid: u32) -> Option<Process> {
 
 /// The processes whose short name `wanted` accepts.
 pub fn matching(wanted: impl Fn(&str) -> bool) -> Vec<Process> {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     let processes = system.processes().values();
     processes
