@@ -25,6 +25,7 @@ pub(crate) struct Suite {
 pub(crate) const SUITES: &[Suite] = &[
     // One to a line.
     discover::SUITE,
+    runtimes::SUITE,
     dashboard::SUITE,
     wait::SUITE,
     monitor::SUITE,

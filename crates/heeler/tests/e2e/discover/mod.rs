@@ -5,7 +5,7 @@ mod states;
 mod untouched;
 
 use heeler_rig::{Agent, Running, Runtime, Sandbox, fits, until};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// A sandbox in which Codex's daemon closes a thread a second after its terminal, not a minute.
 fn sandbox() -> Sandbox {

@@ -71,8 +71,8 @@ fn converse(sandbox: &Sandbox, runtime: Runtime, look: impl Fn()) -> Vec<Vec<Str
 /// The words of a text, less the ids, times and ports that differ from run to run.
 fn words(text: &str) -> Vec<String> {
     let words = text.split(|c: char| !(c.is_alphanumeric() || "-_".contains(c)));
-    let stable =
-        words.filter(|word| !word.is_empty() && !word.contains(|c: char| c.is_ascii_digit()));
+    let is_hexadecimal = |word: &str| word.chars().all(|c| c.is_ascii_hexdigit());
+    let stable = words.filter(|word| !is_hexadecimal(word) && !word.contains(char::is_numeric));
     stable.map(str::to_owned).collect()
 }
 
