@@ -29,7 +29,6 @@ pub(crate) const SUITES: &[Suite] = &[
     dashboard::SUITE,
     wait::SUITE,
     monitor::SUITE,
-    runtimes::SUITE,
     watch::SUITE,
     wake::SUITE,
     hook::SUITE,
