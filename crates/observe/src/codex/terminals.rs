@@ -61,7 +61,7 @@ pub(super) fn find(home: &Path, hosts: &[u32], scene: &mut Scene) -> Vec<Termina
 pub(super) fn assign(mut sessions: Vec<(&mut Session, Timestamp)>, mut terminals: Vec<Terminal>) {
     type Fits = fn(&Session, &Terminal) -> bool;
     const SIGNS: [Fits; 3] = [
-        |session, terminal| session.name.as_ref().is_some_and(|it| terminal.title.contains(it)),
+        |session, terminal| session.name.as_ref().is_some_and(|it| names(&terminal.title, it)),
         |session, terminal| session.urgency() == 0 && terminal.title.contains(ACTION_REQUIRED),
         |_, _| true,
     ];
@@ -77,6 +77,17 @@ pub(super) fn assign(mut sessions: Vec<(&mut Session, Timestamp)>, mut terminals
         let candidates = terminals.iter().filter(|it| could_show(it, session, loaded_at));
         session.location_candidates = candidates.map(|it| it.location.clone()).collect();
     }
+}
+
+/// A title is `thread | project`, after a spinner or an alert, and a long name is cut short.
+fn names(title: &str, thread: &str) -> bool {
+    let from_first_word = |text| str::trim_start_matches(text, |it: char| !it.is_alphanumeric());
+    title.rsplit(" | ").skip(1).map(from_first_word).any(|shown| {
+        match shown.strip_suffix("...").or_else(|| shown.strip_suffix('…')) {
+            Some(start) => from_first_word(thread).starts_with(start),
+            None => from_first_word(thread) == shown,
+        }
+    })
 }
 
 fn could_show(terminal: &Terminal, session: &Session, loaded_at: Timestamp) -> bool {
@@ -165,6 +176,8 @@ mod tests {
     #[test]
     fn a_title_decides() {
         check(&[("fix", 3), ("docs", 4)], &[("docs | src", 1), ("src", 2)], "1 0");
+        check(&[("fix", 3), ("fix it", 4)], &[("⠋ fix it | src", 1), ("fix | src", 2)], "1 0");
+        check(&[("src", 3), ("docs", 4)], &[("other | src", 1)], "?1 ?1");
     }
 
     #[test]

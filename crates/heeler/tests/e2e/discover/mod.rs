@@ -1,6 +1,7 @@
 //! `heeler discover` on the real agents, with nothing installed in them.
 
 mod neighbours;
+mod reviewer;
 mod states;
 mod untouched;
 
