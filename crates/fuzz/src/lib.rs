@@ -16,6 +16,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("reply", reply),
     ("wait_target", wait_target),
     ("shell_line", shell_line),
+    ("rule_file", rule_file),
     ("monitor_output", monitor_output),
     ("monitor_pattern", monitor_pattern),
 ];
@@ -65,6 +66,11 @@ fn shell_line(bytes: &[u8]) {
     for command in &line.commands {
         std::hint::black_box((command.unwrapped(), command.program(), command.arguments()));
     }
+}
+
+fn rule_file(bytes: &[u8]) {
+    let set = heeler_rules::RuleSet::of_text(&text(bytes), "hookify.x.local.md".as_ref()).checked();
+    assert!(!set.rules.is_empty() || !set.faults.is_empty(), "a file was passed over in silence");
 }
 
 fn monitor_output(bytes: &[u8]) {
