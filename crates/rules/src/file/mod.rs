@@ -66,10 +66,12 @@ impl RuleSet {
         for folder in of_projects.chain([dirs.claude.clone()]) {
             let Ok(metadata) = fs::metadata(&folder) else { continue };
             let identity = (metadata.dev(), metadata.ino());
-            if metadata.is_dir()
-                && !seen.contains(&identity)
-                && !is_planted(&folder, metadata.uid())
-            {
+            let is_foreign = folder.parent().is_some_and(|parent| {
+                let is_own_start = starts.contains(&parent)
+                    && metadata.uid() == rustix::process::geteuid().as_raw();
+                folder != dirs.claude && !is_own_start && is_shared(parent)
+            });
+            if metadata.is_dir() && !seen.contains(&identity) && !is_foreign {
                 seen.push(identity);
                 set.read_folder(&folder);
             }
@@ -142,20 +144,15 @@ impl RuleSet {
 /// Where a new rule for the project around `cwd` belongs: the root of its repository, else the
 /// nearest folder that has a `.claude`, else `cwd`.
 pub fn project_root(cwd: &Path, dirs: &Dirs) -> PathBuf {
-    let below_home = || cwd.ancestors().take_while(|folder| *folder != dirs.home);
+    let below_home =
+        || cwd.ancestors().take_while(|folder| *folder != dirs.home && !is_shared(folder));
     let holding = |name| below_home().find(|folder| folder.join(name).exists());
     holding(".git").or_else(|| holding(".claude")).unwrap_or(cwd).to_owned()
 }
 
-/// Anybody can make `/tmp/.claude`, and its messages would reach the model.
-fn is_planted(folder: &Path, owner: u32) -> bool {
-    let is_shared = || {
-        folder
-            .parent()
-            .and_then(|parent| fs::metadata(parent).ok())
-            .is_some_and(|parent| parent.mode() & 0o1002 == 0o1002)
-    };
-    owner != 0 && owner != rustix::process::geteuid().as_raw() && is_shared()
+/// A folder such as `/tmp`. Anybody can put a `.claude` there, and it is no project's root.
+fn is_shared(folder: &Path) -> bool {
+    fs::metadata(folder).is_ok_and(|metadata| metadata.mode() & 0o1002 == 0o1002)
 }
 
 fn name_in(path: &Path) -> Option<&str> {

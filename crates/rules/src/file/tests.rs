@@ -224,3 +224,16 @@ fn a_folder_with_odd_files_still_gives_its_rules() {
         ]
     );
 }
+
+#[test]
+fn a_shared_folder_is_no_project() {
+    use std::os::unix::fs::PermissionsExt;
+    let shared = tempfile::tempdir().unwrap();
+    fs::set_permissions(shared.path(), fs::Permissions::from_mode(0o1777)).unwrap();
+    fs::create_dir(shared.path().join(".claude")).unwrap();
+    fs::write(shared.path().join(".claude/hookify.a.local.md"), "---\npattern: a\n---\n").unwrap();
+    let (below, dirs) = (shared.path().join("work"), Dirs::under("/home/user"));
+    assert_eq!(project_root(&below, &dirs), below);
+    assert_eq!(RuleSet::load(&below, &dirs).rules.len(), 0);
+    assert_eq!(RuleSet::load(shared.path(), &dirs).rules.len(), 1);
+}

@@ -71,9 +71,20 @@ impl Phrase {
 impl Term {
     pub(crate) fn is_any(&self, words: &str) -> bool {
         !self.is_empty
-            && words.split_whitespace().any(|word| {
-                self.text.trim_start_matches('@') == word || self.stems.contains(&stem(word))
-            })
+            && words
+                .split_whitespace()
+                .any(|word| self.text.trim_start_matches('@') == word || self.has_stem_of(word))
+    }
+
+    /// A stem begins as its word does, and comparing that saves most of the stemming.
+    fn has_stem_of(&self, word: &str) -> bool {
+        let begins_alike = |stem: &String| {
+            stem.bytes()
+                .zip(word.bytes())
+                .take(2)
+                .all(|(left, right)| left.eq_ignore_ascii_case(&right))
+        };
+        self.stems.iter().any(begins_alike) && self.stems.contains(&stem(word))
     }
 
     /// Whether the whole term is this word, or a form of it.
