@@ -95,7 +95,8 @@ fn form(
     let findings = session.findings.iter().rev().flat_map(|it| finding(it, columns, now));
     facts.add("Guard", score.into_iter().chain(findings).collect());
 
-    let reply = session.last_reply.iter().flat_map(|reply| wrapped(reply, PLAIN, columns));
+    let reply = session.last_reply.iter().filter(|reply| Some(*reply) != asked);
+    let reply = reply.flat_map(|reply| wrapped(reply, PLAIN, columns));
     let mut reply: Vec<_> = reply.collect();
     let room = height.saturating_sub(top.lines.len() + facts.lines.len()).max(1);
     if reply.len() > room {
@@ -155,7 +156,7 @@ fn place(session: &Session, home: &Path) -> Vec<Span<'static>> {
     let dot = || Span::styled(" · ", DIM);
     let mut spans = vec![terminal.into(), dot(), text::folder(session, home).into()];
     if let Some(branch) = &session.branch {
-        spans.push(Span::styled(format!(" {}", text::line(branch)), BRANCH));
+        spans.push(Span::styled(format!(":{}", text::line(branch)), BRANCH));
     }
     if let Some(tokens) = session.tokens {
         spans.extend([dot(), format!("{} tokens", text::tokens(tokens)).into()]);

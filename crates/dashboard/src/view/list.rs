@@ -130,9 +130,10 @@ impl Columns {
     /// The branch is left out where too little of it would show.
     fn project(&self, row: &Row, home: &Path) -> [Span<'static>; 2] {
         let project = text::project(&row.session, home);
-        let branch = row.session.branch.as_deref().map(text::line).unwrap_or_default();
-        let room = self.project.saturating_sub(project.width() + 1);
-        let room = if room >= branch.width().min(8) { room } else { 0 };
+        let branch = row.session.branch.as_ref().map(|it| format!(":{}", text::line(it)));
+        let branch = branch.unwrap_or_default();
+        let room = self.project.saturating_sub(project.width());
+        let room = if room >= branch.width().min(9) { room } else { 0 };
         let is_faint = row.group() >= Group::Unknown;
         [
             Span::styled(cell(&project, self.project - room), if is_faint { DIM } else { PLAIN }),

@@ -12,7 +12,7 @@ use heeler_rig::{Agent, Gate, Runtime, Sandbox, Script, until};
 use serde_json::json;
 
 const COLUMNS: u16 = 124;
-const LINES: u16 = 30;
+const LINES: u16 = 25;
 
 fn main() {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
@@ -21,6 +21,8 @@ fn main() {
     for (program, body) in [("npm", "sleep 600"), ("pytest", "sleep 2"), ("cargo", "sleep 600")] {
         sandbox.script(sandbox.root().join("bin").join(program), body);
     }
+    // Codex runs commands in a login shell, which forgets the sandbox's `PATH`.
+    sandbox.write("~/.bash_profile", format!("PATH={}/bin:$PATH\n", sandbox.root().display()));
     Runtime::ALL.into_iter().for_each(|runtime| sandbox.install(runtime, &["--guard"]));
     let dashboard = sandbox.terminal(["heeler"]);
     sandbox.tmux(["rename-session", "-t", dashboard.id(), "work"]).ok();
@@ -45,6 +47,9 @@ fn main() {
 /// The pauses give the timeline and the times something to show.
 fn act(sandbox: &Sandbox) {
     let pause = |seconds| sleep(Duration::from_secs(seconds));
+    let (first, second, never) = (Gate::new(), Gate::new(), Gate::new());
+    // Each Claude Code rewrites the list of trusted folders as it starts, so they start far apart.
+    let _handbook = start(sandbox, Runtime::Claude, "handbook", "main", "release-notes");
     let billing = start(sandbox, Runtime::Opencode, "billing", "invoices-v2", "");
     billing.run(
         Script::prompted("Move invoices to the new schema").say("Should I drop the old table too?"),
@@ -60,11 +65,9 @@ fn act(sandbox: &Sandbox) {
     let engine = start(sandbox, Runtime::Codex, "engine", "simd", "");
     engine.run(Script::prompted("Read the parser").say("Read."));
     name(&engine, "faster-parser");
-    engine.ask(Script::prompted("Measure it").shell("cargo bench parse"));
-    let _handbook = start(sandbox, Runtime::Claude, "handbook", "main", "release-notes");
+    engine.ask(Script::prompted("Measure it").shell("cargo bench parse").hold(&never));
 
     let shop = start(sandbox, Runtime::Claude, "shop", "retry", "retry-payments");
-    let (first, second, never) = (Gate::new(), Gate::new(), Gate::new());
     let helper = |kind: &str, task: &str| {
         let prompt = sandbox.model().prompt_for(Script::new().hold(&never));
         json!({ "description": task, "subagent_type": kind, "prompt": prompt })

@@ -24,6 +24,7 @@ fn is_given_back(shell: &Pane, status: &str) {
     until("the terminal", || {
         shell.format("#{alternate_on} #{cursor_flag} #{pane_title}") == "0 1 mine"
     });
+    until("the shell's prompt", || shell.screen().trim_end().ends_with("ready>"));
     shell.type_text("s=$?; printf '\\033[H\\033[J'; [ $(stty -g) = $modes ] && echo same:$s.\r");
     shell.see(&format!("same:{status}"));
     shell.type_text("printf '\\033[H\\033[J'\r");
