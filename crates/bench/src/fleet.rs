@@ -26,19 +26,25 @@ pub(crate) struct Member {
 
 /// Starts `count` sessions, each idle after a finished turn and in a folder of its own.
 pub(crate) fn start(sandbox: &Sandbox, count: usize) -> Vec<Member> {
-    // Peers look for a process by this name.
-    let program = sandbox.folder("~/fleet").join("claude");
-    let _ = std::os::unix::fs::symlink("/bin/sleep", &program);
-    (0..count).map(|number| Member::start(sandbox, &program, number)).collect()
+    (0..count).map(|number| Member::start(sandbox, number)).collect()
 }
 
 impl Member {
-    fn start(sandbox: &Sandbox, program: &Path, number: usize) -> Self {
-        let name = format!("job{number}");
-        let cwd = sandbox.folder(&name).to_string_lossy().into_owned();
-        let mut sleep = sandbox.command(program).arg("86400").cwd(&cwd).into_command();
+    pub(crate) fn start(sandbox: &Sandbox, number: usize) -> Self {
+        // Peers look for a process by this name.
+        let program = sandbox.folder("~/fleet").join("claude");
+        let _ = std::os::unix::fs::symlink("/bin/sleep", &program);
+        let cwd = sandbox.folder(format!("job{number}"));
+        let mut sleep = sandbox.command(program).arg("86400").cwd(cwd).into_command();
         let process =
             sleep.stdin(Stdio::null()).stdout(Stdio::null()).spawn().expect("sleep starts");
+        Self::of(sandbox, process, number)
+    }
+
+    /// Makes `process` a session.
+    pub(crate) fn of(sandbox: &Sandbox, process: Child, number: usize) -> Self {
+        let name = format!("job{number}");
+        let cwd = sandbox.folder(&name).to_string_lossy().into_owned();
         let pid = process.id();
         let id = format!("{pid:08x}-0000-4000-8000-{number:012x}");
         let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
@@ -60,6 +66,24 @@ impl Member {
         member.add_turns(USUAL_TRANSCRIPT_BYTES);
         member.set_status("idle");
         member
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub(crate) fn cwd(&self) -> &str {
+        self.record["cwd"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn set_inbox(&mut self, socket: &Path) {
+        self.record["messagingSocketPath"] = json!(socket);
+        self.set_status("idle");
+    }
+
+    /// Ends as on `/exit`. A member that is only dropped leaves its record, as a crash does.
+    pub(crate) fn quit(self) {
+        fs::remove_file(&self.record_path).expect("the record exists");
     }
 
     /// Rewrites the record in place, as Claude Code does: `busy`, `idle`, or `waiting` at a

@@ -10,6 +10,7 @@ mod fleet;
 mod measure;
 mod page;
 mod peers;
+mod soak;
 mod suites;
 mod table;
 mod terminal;
@@ -28,7 +29,11 @@ use table::Table;
 
 /// Measure heeler beside its peers
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
 struct Args {
+    #[command(subcommand)]
+    other: Option<Other>,
+
     /// The suites to run [default: all]
     #[arg(value_parser = PossibleValuesParser::new(SUITES.iter().map(|suite| suite.name)))]
     suites: Vec<String>,
@@ -45,6 +50,11 @@ struct Args {
     /// Leave out the runs at ten times the size
     #[arg(long)]
     usual: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Other {
+    Soak(soak::Args),
 }
 
 /// What a suite is given.
@@ -66,6 +76,9 @@ impl Bench {
 
 fn main() -> ExitCode {
     let args = Args::parse();
+    if let Some(Other::Soak(args)) = args.other {
+        return soak::run(args);
+    }
     let write = args.write || args.binary.is_none();
     let binary = args.binary.unwrap_or_else(build_release);
     let binary = binary.canonicalize().expect("the binary exists");

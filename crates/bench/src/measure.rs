@@ -82,6 +82,11 @@ impl Stream {
         let found = lines.find(|(_, line)| texts.iter().all(|text| line.contains(text)));
         found.unwrap_or_else(|| panic!("no line with {texts:?} came"))
     }
+
+    /// The lines that have come since the last look.
+    pub(crate) fn news(&self) -> impl Iterator<Item = String> {
+        self.lines.try_iter().map(|(_, line)| line)
+    }
 }
 
 impl Drop for Stream {
