@@ -73,6 +73,7 @@ impl HookEvent {
 
     /// An event that heeler does not know has the phase `Other` and no activity.
     pub fn parse(provider: Provider, payload: &[u8], at: Timestamp) -> serde_json::Result<Self> {
+        crate::size::check(payload)?;
         match provider {
             Provider::Opencode => Ok(translate::opencode(serde_json::from_slice(payload)?, at)),
             _ => Ok(translate::command_hook(provider, serde_json::from_slice(payload)?, at)),

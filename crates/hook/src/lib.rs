@@ -18,6 +18,7 @@ mod host;
 mod host_files;
 mod reconcile;
 mod record;
+mod size;
 mod translate;
 
 pub use answer::Answer;

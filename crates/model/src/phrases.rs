@@ -54,7 +54,9 @@ pub fn detail(session: &Session) -> String {
             let call =
                 session.tool_detail.as_ref().map_or(tool.clone(), |it| format!("{tool}: {it}"));
             match session.input_request_visibility {
-                crate::Visibility::Unavailable if session.live => {
+                crate::Visibility::Unavailable
+                    if session.live && session.provider != crate::Provider::Process =>
+                {
                     format!("(or awaiting approval) {call}")
                 }
                 _ => call,

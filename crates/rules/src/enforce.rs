@@ -9,7 +9,9 @@ use heeler_observe::{Sources, history};
 use heeler_state::{Dirs, GuardMode, SessionFolder, Settings, Stored};
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Budget;
 use crate::conversation::append_text;
+use crate::pattern::PatternError;
 use crate::rule::Undecided;
 use crate::subject::{Subject, Transcript};
 use crate::{MAX_TRANSCRIPT_BYTES, Rule, RuleAction, RuleEvent, RuleSet, file};
@@ -59,8 +61,10 @@ pub fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
     let transcript = Transcript::new(&read);
     let mut answer = Answer::default();
     let mut blocking = Vec::new();
+    let (of_project, mut is_out_of_time) = (Budget::of_project(), false);
     for rule in set.rules.iter().filter(|rule| rule.enabled) {
-        match rule.hits(&subjects, &transcript) {
+        let budget = if rule.is_the_users(dirs) { Budget::UNLIMITED } else { of_project };
+        match rule.hits_within(budget, &subjects, &transcript) {
             Ok(false) => {}
             Ok(true) if rule.action == RuleAction::Block && can_block(rule, event.phase) => {
                 blocking.push(rule)
@@ -69,6 +73,7 @@ pub fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
                 answer.to_model.push(told(rule, "warns"));
                 answer.to_person.push(told(rule, "warns"));
             }
+            Err(Undecided { cause: PatternError::OutOfTime, .. }) => is_out_of_time = true,
             Err(Undecided { line, cause }) => {
                 let notice = format!(
                     "rule {} was skipped ({}:{line}): {cause}",
@@ -84,6 +89,10 @@ pub fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
                 }
             }
         }
+    }
+    if is_out_of_time {
+        Failure::note(dirs, event.provider, PatternError::OutOfTime.to_string());
+        answer.to_person.insert(0, format!("{MARKER} {}", PatternError::OutOfTime));
     }
 
     if blocking.is_empty() {

@@ -10,6 +10,7 @@
 //! and keeps the drafts that their own back-test bears out.
 
 mod backtest;
+mod budget;
 mod conversation;
 mod enforce;
 mod file;

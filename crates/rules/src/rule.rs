@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use heeler_state::Dirs;
 use serde::Serialize;
 
+use crate::budget::Budget;
 use crate::pattern::{Pattern, PatternError};
 use crate::subject::{Kind, Subject, Text, Transcript};
 
@@ -90,12 +92,25 @@ impl Rule {
         subjects: &[Subject],
         transcript: &Transcript,
     ) -> Result<bool, Undecided> {
+        self.hits_within(Budget::UNLIMITED, subjects, transcript)
+    }
+
+    pub(crate) fn hits_within(
+        &self,
+        budget: Budget,
+        subjects: &[Subject],
+        transcript: &Transcript,
+    ) -> Result<bool, Undecided> {
         for subject in subjects.iter().filter(|subject| self.covers(subject)) {
-            if self.holds(subject, transcript)? {
+            if self.holds(budget, subject, transcript)? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    pub(crate) fn is_the_users(&self, dirs: &Dirs) -> bool {
+        self.path.parent() == Some(&dirs.claude)
     }
 
     pub(crate) fn reads(&self, field: &str) -> bool {
@@ -117,12 +132,17 @@ impl Rule {
         is_event && (names_tool || self.tool_matcher.is_empty())
     }
 
-    fn holds(&self, subject: &Subject, transcript: &Transcript) -> Result<bool, Undecided> {
+    fn holds(
+        &self,
+        budget: Budget,
+        subject: &Subject,
+        transcript: &Transcript,
+    ) -> Result<bool, Undecided> {
         let undecided = |condition: &Condition, cause| Undecided { line: condition.line, cause };
         let on_transcript = |condition: &&Condition| condition.field == "transcript";
         for condition in self.conditions.iter().filter(|condition| !on_transcript(condition)) {
             if !condition
-                .holds(subject.values(&condition.field))
+                .holds(budget, subject.values(&condition.field))
                 .map_err(|cause| undecided(condition, cause))?
             {
                 return Ok(false);
@@ -131,7 +151,7 @@ impl Rule {
         // These come last, because the transcript is costly to read.
         for condition in self.conditions.iter().filter(on_transcript) {
             if !condition
-                .holds(transcript.text().into_iter())
+                .holds(budget, transcript.text().into_iter())
                 .map_err(|cause| undecided(condition, cause))?
             {
                 return Ok(false);
@@ -152,9 +172,16 @@ impl Condition {
     }
 
     /// A field can have two spellings, such as a relative and an absolute path, or none.
-    fn holds<'a>(&self, values: impl Iterator<Item = &'a Text>) -> Result<bool, PatternError> {
+    fn holds<'a>(
+        &self,
+        budget: Budget,
+        values: impl Iterator<Item = &'a Text>,
+    ) -> Result<bool, PatternError> {
         let (pattern, mut found) = (self.pattern.as_str(), false);
         for value in values {
+            if budget.is_spent() {
+                return Err(PatternError::OutOfTime);
+            }
             found = true;
             let text = value.as_str();
             let matches = match (self.operator, &self.regex) {

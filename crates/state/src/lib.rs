@@ -9,9 +9,11 @@ mod records;
 mod session_folder;
 mod settings;
 mod sweep;
+mod text;
 
 pub use dirs::{Dirs, NoHome};
 pub use records::{Handoff, Health, Held, Job, Jobs, Reported};
 pub use session_folder::{SessionFolder, SessionLock, Stored};
 pub use settings::{GuardMode, GuardSettings, Profiles, RuleNumber, Settings, SettingsError};
 pub use sweep::sweep;
+pub use text::read_text;

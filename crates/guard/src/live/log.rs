@@ -106,5 +106,12 @@ pub(super) fn project_root(cwd: &Path, home: &Path) -> Option<PathBuf> {
     let root = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).unwrap_or_else(|| {
         cwd.ancestors().take_while(|folder| *folder != home).find(is_root).unwrap_or(cwd).to_owned()
     });
-    Some(root).filter(|root| root.is_absolute() && root.is_dir())
+    Some(root).filter(|root| root.is_absolute() && root.is_dir() && !leads_outside(root))
+}
+
+/// A cloned repository's `.claude` can be a link to any folder of the user's.
+fn leads_outside(root: &Path) -> bool {
+    let link = root.join(".claude");
+    let is_inside = || Some(link.canonicalize().ok()?.starts_with(root.canonicalize().ok()?));
+    link.is_symlink() && is_inside() != Some(true)
 }

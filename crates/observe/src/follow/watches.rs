@@ -104,9 +104,15 @@ impl Watches {
 }
 
 fn refusal(error: &notify::Error) -> Problem {
+    let cause = match &error.kind {
+        notify::ErrorKind::MaxFilesWatch => {
+            "none is left (raise fs.inotify.max_user_watches)".to_owned()
+        }
+        _ => error.to_string(),
+    };
     Problem::new(
         None,
         "file watches",
-        format!("{error}; heeler goes on by rescanning every second"),
+        format!("{cause}; heeler goes on by rescanning every second"),
     )
 }

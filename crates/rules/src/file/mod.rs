@@ -7,7 +7,7 @@ mod parse;
 mod tests;
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -63,7 +63,8 @@ impl RuleSet {
         let mut seen = Vec::new();
         let of_projects =
             starts.iter().flat_map(|start| start.ancestors()).map(|folder| folder.join(".claude"));
-        for folder in of_projects.chain([dirs.claude.clone()]) {
+        // The user's folder is read under its own path, even if a project's is a link to it.
+        for folder in [dirs.claude.clone()].into_iter().chain(of_projects) {
             let Ok(metadata) = fs::metadata(&folder) else { continue };
             let identity = (metadata.dev(), metadata.ino());
             let is_foreign = folder.parent().is_some_and(|parent| {
@@ -76,6 +77,7 @@ impl RuleSet {
                 set.read_folder(&folder);
             }
         }
+        set.rules.sort_by_key(|rule| rule.is_the_users(dirs));
         set
     }
 
@@ -186,17 +188,7 @@ fn is_misnamed(path: &Path) -> bool {
 }
 
 fn read(path: &Path) -> io::Result<String> {
-    let mut text = String::with_capacity(2048);
-    open(path)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text).map_err(|error| match error
-        .kind()
-    {
-        io::ErrorKind::InvalidData => io::Error::other("it is not UTF-8, so save it as that"),
-        _ => error,
-    })?;
-    if text.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is larger than the limit of 64 KiB"));
-    }
-    Ok(text)
+    heeler_state::read_text(open(path)?, MAX_FILE_BYTES)
 }
 
 /// Without NONBLOCK, a pipe in a file's place would hold the hook for ever.

@@ -28,6 +28,8 @@ pub(crate) enum PatternError {
     Invalid(String),
     #[error("the pattern backtracks too much and was cut off")]
     CutOff,
+    #[error("the project's rules took more than the limit of 3 s, so the rest were not checked")]
+    OutOfTime,
     #[error("{0}")]
     Shell(heeler_shell::Fault),
 }

@@ -2,7 +2,7 @@
 
 mod guard;
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use self::guard::GuardTable;
 pub use self::guard::{GuardMode, GuardSettings, RuleNumber};
-use crate::Dirs;
+use crate::{Dirs, read_text};
 
 const PROJECT_FILE: &str = ".heeler.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -75,16 +75,10 @@ impl Settings {
 
 fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, SettingsError> {
     let error = |message: String| SettingsError { path: path.to_owned(), message };
-    let mut text = String::new();
-    let opened = std::fs::File::open(path);
-    match opened.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)) {
+    let text = match std::fs::File::open(path).and_then(|file| read_text(file, MAX_FILE_BYTES)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
-        Err(cause) => return Err(error(cause.to_string())),
-        Ok(size) if size as u64 > MAX_FILE_BYTES => {
-            return Err(error("it is larger than the limit of 1 MiB".into()));
-        }
-        Ok(_) => {}
-    }
+        read => read.map_err(|cause| error(cause.to_string()))?,
+    };
     toml::from_str(&text).map_err(|cause| {
         let start = cause.span().map_or(0, |span| span.start);
         let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;

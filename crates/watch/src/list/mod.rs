@@ -8,7 +8,6 @@ mod values;
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -143,13 +142,9 @@ pub fn read_policy_change(path: &Path) -> Result<PolicyChange> {
 
 fn read<T>(path: &Path, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
     let refusal = |cause: String| Error::bad_request(format!("{}: {cause}", path.display()));
-    let mut text = String::new();
-    let size = File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
+    let text = File::open(path)
+        .and_then(|file| heeler_state::read_text(file, MAX_FILE_BYTES))
         .map_err(|cause| refusal(cause.to_string()))?;
-    if size as u64 > MAX_FILE_BYTES {
-        return Err(refusal("it is larger than the limit of 8 MiB".into()));
-    }
     parse(text.trim_start_matches('\u{feff}')).map_err(|cause| {
         refusal(cause).with_hint("Nothing was applied. docs/watch.md lists the keys.")
     })

@@ -55,14 +55,8 @@ impl Place {
         let set = match files {
             [] => RuleSet::load(&self.cwd, &self.dirs),
             [file] if file == "-" => {
-                let text = std::io::read_to_string(std::io::Read::take(
-                    std::io::stdin(),
-                    MAX_DRAFT_BYTES + 1,
-                ))
-                .map_err(Error::bad_request)?;
-                if text.len() as u64 > MAX_DRAFT_BYTES {
-                    return Err(Error::bad_request("the rule is larger than the limit of 64 KiB"));
-                }
+                let text = heeler_state::read_text(std::io::stdin(), MAX_DRAFT_BYTES)
+                    .map_err(|cause| Error::bad_request(format!("the rule: {cause}")))?;
                 RuleSet::of_text(&text, Path::new("<stdin>"))
             }
             _ => RuleSet::of_files(existing(files)?),
