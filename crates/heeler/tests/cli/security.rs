@@ -1,7 +1,7 @@
 //! The claims of docs/security.md.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use heeler_rig::Sandbox;
@@ -192,16 +192,11 @@ fn a_projects_link_leads_no_log_out_of_it() {
 }
 
 #[test]
-#[expect(clippy::print_stderr, reason = "a test that cannot run says so")]
-fn rules_that_another_user_planted_in_a_shared_folder_are_not_read() {
+fn rules_in_a_folder_that_anybody_can_write_to_are_not_read() {
     let sandbox = Sandbox::new();
     rule(&sandbox, "..", "planted", "action: block\npattern: ls", "");
-    fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o1777)).unwrap();
     assert_eq!(decision(&before(&sandbox, &["--guard"], "ls one")), "deny");
-    if let Err(error) = chown(sandbox.root().join(".claude"), Some(65533), None) {
-        assert!(std::env::var_os("CI").is_none(), "this test needs root: {error}");
-        return eprintln!("NOT RUN: only root can give a folder away");
-    }
+    fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o1777)).unwrap();
     assert_eq!(before(&sandbox, &["--guard"], "ls two"), Value::Null);
 }
 
