@@ -38,6 +38,8 @@ pub struct HookEvent {
     pub activities: Vec<Activity>,
     /// The call that is about to run, waits for permission or has run.
     pub call: Option<ToolCall>,
+    /// The folder that a Codex command ran in, which its hooks leave out of the call.
+    pub ran_in: Option<String>,
     /// A Stop hook has already made this turn go on.
     pub stop_hook_active: bool,
     pub headless: bool,
@@ -63,6 +65,7 @@ impl HookEvent {
             at,
             activities: Vec::new(),
             call: None,
+            ran_in: None,
             stop_hook_active: false,
             headless: false,
             is_retry: false,
@@ -100,6 +103,11 @@ impl HookEvent {
     /// How deep this event's sub-agent is, where the host has written that down.
     pub fn agent_depth(&self) -> Option<u32> {
         crate::host_files::lineage(self)?.depth
+    }
+
+    /// What this event's sub-agent was asked to do, if a workflow started it.
+    pub fn workflow_task(&self) -> Option<String> {
+        crate::host_files::workflow_task(self)
     }
 
     /// What follows from blocking this event. No host reliably reports that itself.

@@ -50,8 +50,9 @@ pub(crate) fn lineage(event: &HookEvent) -> Option<Lineage> {
     })
 }
 
-/// How a command ended on Codex, whose PostToolUse has the output but not the exit code.
-pub(crate) fn command_outcome(rollout: &Path, call_id: &str) -> Option<ToolOutcome> {
+/// How a command ended on Codex, whose PostToolUse has the output but neither the exit code nor
+/// the folder that it ran in.
+pub(crate) fn command_end(rollout: &Path, call_id: &str) -> Option<(ToolOutcome, Option<String>)> {
     let file = open(rollout)?;
     let length = file.metadata().ok()?.len();
     let needle = format!(r#""type":"CommandExecution","id":"{call_id}""#);
@@ -62,16 +63,30 @@ pub(crate) fn command_outcome(rollout: &Path, call_id: &str) -> Option<ToolOutco
         let start = memchr::memmem::rfind(&tail, needle.as_bytes())?.checked_sub(1)?;
         let item =
             CommandItem::deserialize(&mut serde_json::Deserializer::from_slice(&tail[start..]));
-        Some(match item.ok()?.exit_code {
-            Some(0) | None => ToolOutcome::Succeeded,
-            Some(_) => ToolOutcome::Failed,
-        })
+        let CommandItem { exit_code, cwd } = item.ok()?;
+        let failed = exit_code.is_some_and(|code| code != 0);
+        Some((if failed { ToolOutcome::Failed } else { ToolOutcome::Succeeded }, cwd))
     })
 }
 
 #[derive(Deserialize)]
 struct CommandItem {
     exit_code: Option<i64>,
+    cwd: Option<String>,
+}
+
+/// The prompt of a sub-agent that a Claude Code workflow started. No hook carries it.
+pub(crate) fn workflow_task(event: &HookEvent) -> Option<String> {
+    let (agent, transcript) = (event.agent.as_ref()?, event.transcript_path.as_ref()?);
+    let workflows = std::fs::read_dir(transcript.with_extension("").join("subagents/workflows"));
+    let file = workflows
+        .ok()?
+        .flatten()
+        .find_map(|workflow| open(&workflow.path().join(format!("agent-{agent}.jsonl"))))?;
+    let rows = serde_json::Deserializer::from_reader(BufReader::new(file.take(MAX_HEAD_BYTES)));
+    let row = rows.into_iter::<Value>().map_while(Result::ok).find(|row| row["type"] == "user")?;
+    let content = &row["message"]["content"];
+    content.as_str().or(content[0]["text"].as_str()).map(str::to_owned)
 }
 
 /// Opening a pipe would hold the hook for ever.

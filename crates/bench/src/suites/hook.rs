@@ -43,7 +43,7 @@ fn run(bench: &Bench, table: &mut Table) {
     table.row("`heeler hook`, whole process, p99", &size, times.p99());
 }
 
-fn is_installed(sandbox: &Sandbox, program: &str) -> bool {
+pub(super) fn is_installed(sandbox: &Sandbox, program: &str) -> bool {
     sandbox.command(program).arg("--version").into_command().output().is_ok()
 }
 

@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod discover;
+mod guard;
 mod hook;
 mod monitor;
 mod rules;
@@ -33,4 +34,5 @@ pub(crate) const SUITES: &[Suite] = &[
     wake::SUITE,
     hook::SUITE,
     rules::SUITE,
+    guard::SUITE,
 ];

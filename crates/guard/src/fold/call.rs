@@ -32,7 +32,7 @@ pub(crate) struct Call {
     /// Only a call that repeats is quoted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) quote: Option<String>,
-    /// The tokens that its agent had used when it started.
+    /// The tokens that its agent had used when it started, or once it has ended, by then.
     pub(crate) spent: u64,
 }
 

@@ -38,7 +38,7 @@ impl Team {
             |task: &Task| task.child == *child || task.is_open() && task.child.is_none();
         let is_accounted_for = !self.has_workflow || self.tasks.iter().any(may_be_its);
         let thread = self.thread(child);
-        if is_accounted_for || thread.work + thread.delegations > 0 {
+        if is_accounted_for || thread.returned {
             return;
         }
         let delegation = Delegation {

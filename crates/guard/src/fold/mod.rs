@@ -121,6 +121,20 @@ impl Guard {
         }
     }
 
+    /// The same command in another folder is another call.
+    pub(crate) fn set_folder(&mut self, agent: &Option<String>, folder: &str) {
+        let (thread, folder) = (self.team.thread(agent), crate::text::digest(folder));
+        if thread.folder.replace(folder).is_some_and(|earlier| earlier != folder) {
+            thread.forget_calls();
+        }
+    }
+
+    /// Whether this may be a workflow's child whose task is not known yet.
+    pub(crate) fn lacks_task(&self, agent: &Option<String>) -> bool {
+        let Team { has_workflow, tasks, .. } = &self.team;
+        *has_workflow && agent.is_some() && tasks.iter().all(|task| task.child != *agent)
+    }
+
     pub fn score(&self) -> u8 {
         self.ledger.score()
     }

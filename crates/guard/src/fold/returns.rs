@@ -111,8 +111,7 @@ impl Team {
             thread.done.clear();
             thread.active_at = thread.active_at.map(|earlier| earlier.max(clerk.at));
             if worked_unseen {
-                thread.holds = Default::default();
-                thread.storms = Default::default();
+                thread.forget_calls();
             }
         }
         if child.is_some() {

@@ -35,6 +35,8 @@ pub(crate) struct Thread {
     pub(crate) active_at: Option<Timestamp>,
     pub(crate) asks_person: bool,
     pub(crate) has_job: bool,
+    /// The digest of the folder that its latest command ran in, where calls do not name that.
+    pub(crate) folder: Option<u64>,
     /// Its last act may have been the end of its work.
     pub(crate) resting: bool,
     pub(crate) returned: bool,
@@ -91,14 +93,19 @@ impl Thread {
             return None;
         }
         let earlier = self.latest_with(call.input).map(|earlier| earlier.result);
+        call.spent = self.spent;
         call.finish(output, outcome == ToolOutcome::Failed, earlier);
         Some(call)
     }
 
-    pub(crate) fn forget_counts(&mut self) {
+    pub(crate) fn forget_calls(&mut self) {
         self.done.clear();
         self.holds = Holds::default();
         self.storms = Storms::default();
+    }
+
+    pub(crate) fn forget_counts(&mut self) {
+        self.forget_calls();
         self.cascade = Cascade::default();
     }
 }

@@ -8,7 +8,7 @@ mod session;
 use std::io;
 
 use heeler_hook::{Answer, Failure, HookEvent, Phase};
-use heeler_model::{Action, Event, MARKER, Severity};
+use heeler_model::{Action, Activity, Event, MARKER, PromptOrigin, Provider, Severity};
 use heeler_state::{Dirs, Reported, Settings};
 
 pub use self::clock::keep_time;
@@ -38,21 +38,19 @@ fn try_judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> io::Result<
     let mut session = Session::open(dirs, event.provider, &event.session_id, event.at)?;
     session.begin(event.cwd.as_deref(), event.phase == Phase::SessionStart, book.settings);
     session.check_host(book);
-    if delegates {
-        let reported = session.folder.read::<Reported>().ok().flatten();
-        session.state.host = reported.and_then(|reported| reported.host);
-        if let Some(depth) = event.agent_depth() {
-            session.state.guard.set_depth(&event.agent, depth);
-        }
-    }
-    if let (Phase::AfterTool, Some(call)) = (event.phase, &event.call) {
-        session.state.guard.recall_start(&event.agent, call);
-    }
+    fill_in(&mut session, event, delegates);
     if event.agent.is_none() && event.typed_prompt().is_some() {
         session.state.findings.clear();
     }
     let mut answer = Answer::default();
-    for activity in &event.activities {
+    let task =
+        session.state.guard.lacks_task(&event.agent).then(|| event.workflow_task()).flatten();
+    let task = task.map(|text| Activity {
+        at: event.at,
+        agent: event.agent.clone(),
+        event: Event::Prompt { origin: PromptOrigin::Parent, text },
+    });
+    for activity in task.iter().chain(&event.activities) {
         for note in session.state.guard.apply(activity, book) {
             answer.merge(answer_to(&note));
             session.take(note);
@@ -65,8 +63,38 @@ fn try_judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> io::Result<
         let own = session.state.untold.extract_if(.., |held| held.agent == event.agent);
         answer.to_model = own.map(|held| held.text).collect();
     }
+    relay_to_person(&mut session, event, &mut answer);
     session.save()?;
     Ok(answer)
+}
+
+/// Gives the fold what the event's activities leave out.
+fn fill_in(session: &mut Session, event: &HookEvent, delegates: bool) {
+    let guard = &mut session.state.guard;
+    if delegates {
+        let reported = session.folder.read::<Reported>().ok().flatten();
+        session.state.host = reported.and_then(|reported| reported.host);
+        if let Some(depth) = event.agent_depth() {
+            guard.set_depth(&event.agent, depth);
+        }
+    }
+    if let (Phase::AfterTool, Some(call)) = (event.phase, &event.call) {
+        guard.recall_start(&event.agent, call);
+    }
+    if let Some(folder) = &event.ran_in {
+        guard.set_folder(&event.agent, folder);
+    }
+}
+
+/// Claude Code and Codex show a sub-agent's hook messages only in that agent's own view, so the
+/// session's next hook says them again.
+fn relay_to_person(session: &mut Session, event: &HookEvent, answer: &mut Answer) {
+    match event.agent {
+        _ if event.provider == Provider::Opencode => {}
+        Some(_) => answer.to_person.iter().for_each(|text| session.show_later(text.clone())),
+        None if event.phase != Phase::Other => answer.to_person.append(&mut session.state.unshown),
+        None => {}
+    }
 }
 
 fn answer_to(note: &Note) -> Answer {
@@ -78,7 +106,7 @@ fn answer_to(note: &Note) -> Answer {
         {
             let (finding, name) = (&anomaly.finding, anomaly.name);
             let done = match finding.action {
-                Action::Block => "The call was refused; your next prompt lifts that.",
+                Action::Block => "The call was refused.",
                 _ => "The agent was warned.",
             };
             let text = format!(

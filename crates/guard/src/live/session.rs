@@ -32,6 +32,8 @@ pub(super) struct State {
     pub(super) findings: Vec<Finding>,
     /// Advice that waits for a hook of the agent that it is for.
     pub(super) untold: Vec<Held>,
+    /// Messages for the person that wait for a hook of the session's own thread.
+    pub(super) unshown: Vec<String>,
     anomalies: u64,
     refusals: u64,
 }
@@ -121,6 +123,10 @@ impl<'a> Session<'a> {
             Note::Returned(handback) => self.log.add(Entry::DelegationResult(&handback)),
             Note::Wasted { .. } => {}
         }
+    }
+
+    pub(super) fn show_later(&mut self, text: String) {
+        push_bounded(&mut self.state.unshown, text, MAX_UNTOLD);
     }
 
     pub(super) fn summarise(&mut self) {

@@ -15,13 +15,15 @@ const MIN_RESULT_WORDS: usize = 6;
 const MIN_TASK_WORDS: usize = 3;
 /// Much of a task says how to work and what to report, which no answer repeats. So an answer
 /// that takes up this share of its words is fully relevant.
-const FULL_OVERLAP: f64 = 0.4;
+const FULL_OVERLAP: f64 = 0.3;
 
 /// From 0 to 1, or `None` when either text is too short to be about anything.
 fn relevance(task: &Topic, result: &str) -> Option<f64> {
     let result = Topic::of(result);
+    // A long text has many of any task's words by chance, so up to twice as much is asked of it.
+    let surplus = (1.0 - task.len() as f64 / result.len() as f64).max(0.0);
     (task.len() >= MIN_TASK_WORDS && result.len() >= MIN_RESULT_WORDS)
-        .then(|| (task.overlap(&result) / FULL_OVERLAP).min(1.0))
+        .then(|| (task.overlap(&result) / (FULL_OVERLAP * (1.0 + surplus))).min(1.0))
 }
 
 pub(crate) fn on_return(

@@ -2,10 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
+mod audit;
 mod dashboard;
 mod desktop;
 mod discover;
 mod doctor;
+mod guard;
 mod hook;
 mod install;
 mod limits;

@@ -4,6 +4,7 @@
 
 mod dashboard;
 mod discover;
+mod guard;
 mod packaging;
 mod rig;
 mod rules;

@@ -146,7 +146,9 @@ fn finish_call(event: &mut HookEvent, call: &ToolCall, response: &Value) {
         _ if response["interrupted"] == true => Some(ToolOutcome::Refused),
         _ if response["isError"] == true => Some(ToolOutcome::Failed),
         (Some(rollout), ToolKind::Shell) if event.provider == Provider::Codex => {
-            host_files::command_outcome(rollout, &call.id)
+            let (outcome, folder) = host_files::command_end(rollout, &call.id).unzip();
+            event.ran_in = folder.flatten();
+            outcome
         }
         _ => None,
     };

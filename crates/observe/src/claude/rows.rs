@@ -1,8 +1,11 @@
 //! The fields that heeler reads from a transcript's rows.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -66,9 +69,55 @@ pub(super) struct Block<'a> {
     pub(super) input: Value,
     pub(super) tool_use_id: String,
     pub(super) is_error: Option<bool>,
-    /// Its shape depends on `kind`.
+    pub(super) content: Option<ResultText>,
+}
+
+/// A call's result, read in one pass because results are most of what is read. Its shape
+/// depends on the tool.
+pub(super) struct ResultText(pub(super) String);
+
+impl<'de> Deserialize<'de> for ResultText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ResultVisitor).map(Self)
+    }
+}
+
+struct ResultVisitor;
+
+#[derive(Deserialize)]
+struct ResultBlock<'a> {
+    text: Option<Text>,
     #[serde(borrow)]
-    pub(super) content: Option<&'a RawValue>,
+    source: Option<&'a RawValue>,
+}
+
+impl<'de> Visitor<'de> for ResultVisitor {
+    type Value = String;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("text, a list of blocks or an object")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<String, E> {
+        Ok(text.to_owned())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<String, A::Error> {
+        // Two screenshots that differ must not look like the same result.
+        let digest = |source: &RawValue| {
+            let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(source.get());
+            format!("[media {digest:016x}]")
+        };
+        let mut texts = Vec::new();
+        while let Some(ResultBlock { text, source }) = list.next_element()? {
+            texts.extend(text.map(|text| text.0).or_else(|| source.map(digest)));
+        }
+        Ok(texts.join("\n"))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<String, A::Error> {
+        Value::deserialize(MapAccessDeserializer::new(object)).map(|value| value.to_string())
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::calls::{CallResult, Starts, notified_endings, tool_outcome};
 use super::rows::{self, Block, Message, Origin, QueuedCommand, Row};
-use crate::jsonl::{Output, Text, TextOr, Translator};
+use crate::jsonl::{Output, TextOr, Translator};
 
 /// How many open calls and ended children are remembered.
 const MAX_REMEMBERED: usize = 256;
@@ -151,9 +151,7 @@ impl Transcript {
     }
 
     fn result(&mut self, row: &Row, block: Block, out: &mut Output) {
-        let output = block.content.map_or_else(String::new, |json| {
-            serde_json::from_str(json.get()).map_or_else(|_| json.to_string(), |text: Text| text.0)
-        });
+        let output = block.content.map(|text| text.0).unwrap_or_default();
         let call_id = block.tool_use_id;
         let outcome = tool_outcome(block.is_error == Some(true), &output, row.tool_denial_kind);
         let open = self.open_calls.iter().position(|(id, _)| *id == call_id);

@@ -8,7 +8,8 @@ pub(super) fn nested_call(item: &Value) -> Option<[Event; 2]> {
     let (name, input, output) = match item["type"].as_str()? {
         "CommandExecution" => {
             let line = item["command"].as_array()?.last()?;
-            ("exec_command".to_owned(), json!({ "cmd": line }), &item["aggregated_output"])
+            let input = json!({ "cmd": line, "workdir": item["cwd"] });
+            ("exec_command".to_owned(), input, &item["aggregated_output"])
         }
         "FileChange" => {
             let path = item["changes"].as_object().and_then(|changes| changes.keys().next());

@@ -1,0 +1,188 @@
+//! The guard in the real runtimes, and `heeler audit` on the history that they then leave.
+
+use heeler_rig::{Agent, Gate, Launch, Runtime, Sandbox, Script, until};
+use serde_json::{Value, json};
+
+const LOOP: &str = "echo ran >> loop.txt; echo the same";
+const STORM: &str = "echo ran >> storm.txt; wc -l storm.txt; exit 1";
+
+/// Installs the guard with a depth of 1, in a runtime that would itself allow more.
+fn guarded(sandbox: &Sandbox, runtime: Runtime) -> Launch<'_> {
+    sandbox.settings("[guard]\nmax_delegation_depth = 1\nstorm_window_seconds = 600");
+    sandbox.write("~/.codex/config.toml", "[agents]\nmax_depth = 3\n");
+    let nesting = json!({ "subagent_depth": 3, "agent": { "general": { "permission": { "task": "allow" } } } });
+    sandbox.write("~/.config/opencode/opencode.json", nesting.to_string());
+    sandbox.install(runtime, &["--guard"]);
+    sandbox.agent(runtime).allow_heeler()
+}
+
+fn log(sandbox: &Sandbox, agent: &Agent) -> Vec<Value> {
+    let (runtime, id) = (agent.runtime(), agent.session_id());
+    let path = match runtime {
+        Runtime::Claude => sandbox.path(format!(".claude/audit/session_{id}.jsonl")),
+        _ => sandbox.state().join(format!("sessions/{}/{id}/audit.jsonl", runtime.name())),
+    };
+    sandbox.read(path).lines().flat_map(str::parse).collect()
+}
+
+/// Each anomaly as `RULE-001 block main`.
+fn brief<'a>(anomalies: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
+    let brief = |anomaly: &Value| {
+        let words = ["rule", "action", "agent"].map(|key| anomaly[key].as_str());
+        Some(words.into_iter().collect::<Option<Vec<_>>>()?.join(" "))
+    };
+    anomalies.into_iter().filter_map(brief).collect()
+}
+
+/// `unrecorded` are the findings whose calls the history does not hold.
+fn assert_replay_agrees(sandbox: &Sandbox, agent: &Agent, unrecorded: &[&str]) {
+    until("the audit to agree with the live guard", || {
+        let mut live = brief(&log(sandbox, agent));
+        live.retain(|found| !unrecorded.contains(&found.as_str()));
+        let audit = sandbox.heeler(["audit", "--json"]).json();
+        assert_eq!(audit["problems"], json!([]));
+        let replayed = brief(audit["sessions"][0]["anomalies"].as_array().into_iter().flatten());
+        (replayed == live).then_some(()).ok_or(format!("live {live:?}, replayed {replayed:?}"))
+    });
+}
+
+fn await_returns(sandbox: &Sandbox, agent: &Agent, count: usize) {
+    let is_return = |line: &&Value| line["event"] == "delegation_result";
+    until("the delegations to end", || {
+        log(sandbox, agent).iter().filter(is_return).count() == count
+    });
+    agent.idle();
+}
+
+fn stops_runaways(sandbox: &Sandbox, agent: &Agent, unrecorded: &[&str]) {
+    let runs = |file: &str| sandbox.read(file).lines().count();
+    sandbox.heeler(["start", "--all"]).ok();
+    agent.run(Script::new().repeat(6, Script::new().shell(LOOP)));
+    assert_eq!(runs("loop.txt"), 4);
+    assert!(!agent.heard("Round 5 will be refused").text().contains("refused this call"));
+    assert!(agent.last_result().contains("RULE-001 (loop) refused this call"));
+    agent.see("RULE-001 (loop) in main");
+    until("an incident", || {
+        sandbox.heeler(["status", "--json"]).ok().contains(r#""condition":"anomaly""#)
+    });
+    let row = agent.listed(json!({ "score": 80 }));
+    let open = brief(row["findings"].as_array().unwrap());
+    assert_eq!(open, ["RULE-001 alert main", "RULE-001 block main"]);
+
+    // A prompt lifts the refusal, and the wake after the next one does not.
+    sandbox.model().on("knock2", Script::new().shell(LOOP).shell("echo woken$((1+1))"));
+    let monitor = json!({ "command": "until [ -e door ]; do sleep 0.05; done; echo knock$((1+1))", "description": "door" });
+    agent.run(Script::new().mcp("sentinel_monitor", monitor).repeat(5, Script::new().shell(LOOP)));
+    assert_eq!(runs("loop.txt"), 8);
+    sandbox.write("door", "");
+    agent.heard("woken2");
+    assert_eq!(runs("loop.txt"), 8);
+    agent.idle();
+
+    agent.run(Script::new().repeat(6, Script::new().shell(STORM)));
+    assert_eq!(runs("storm.txt"), 5);
+    assert!(agent.last_result().contains("RULE-010 (retry storm) refused this call"));
+
+    let grandchild = Script::prompted("Count the sheep").shell("echo deep > deep.txt");
+    let (child, gate) = (Script::prompted("Mend the fence").delegate(grandchild), Gate::new());
+    agent.ask(Script::new().delegate(child).hold(&gate).say("Mended."));
+    agent.heard("RULE-002 (depth violation) refused this call");
+    gate.open();
+    agent.see("RULE-002 (depth violation) in");
+    agent.finish();
+    await_returns(sandbox, agent, 2);
+    assert!(!sandbox.path("deep.txt").exists());
+    assert_replay_agrees(sandbox, agent, unrecorded);
+
+    // No hook fires while the child is held, so this finding is the clock's.
+    sandbox.write(".heeler.toml", "[guard]\nstagnation_seconds = 1");
+    let gate = Gate::new();
+    agent.ask(
+        Script::new().delegate(Script::prompted("Watch the paint dry").hold(&gate).say("Dry.")),
+    );
+    gate.reached();
+    until("the clock to notice", || {
+        log(sandbox, agent).iter().any(|line| line["rule"] == "RULE-005")
+    });
+    gate.open();
+    await_returns(sandbox, agent, 3);
+    agent.run(Script::new());
+    agent.heard("RULE-005 (stagnation)");
+
+    let log = log(sandbox, agent);
+    assert_eq!(log[0]["event"], "session_start");
+    let summary = log.iter().rfind(|line| line["event"] == "summary").unwrap();
+    assert_eq!((&summary["delegations"], &summary["refusals"]), (&json!(3), &json!(6)));
+}
+
+fn in_terminal(runtime: Runtime) {
+    let sandbox = Sandbox::new();
+    stops_runaways(&sandbox, &guarded(&sandbox, runtime).start(), &[]);
+}
+
+heeler_rig::on_each_runtime!(in_terminal);
+
+#[test]
+fn in_codex_code_mode() {
+    let sandbox = Sandbox::new();
+    let agent = guarded(&sandbox, Runtime::Codex).code_mode().start();
+    // A rollout has no record of a script's command that a hook refused.
+    stops_runaways(&sandbox, &agent, &["RULE-001 block main", "RULE-010 block main"]);
+    let summary = log(&sandbox, &agent).into_iter().rfind(|line| line["event"] == "summary");
+    assert_eq!(summary.unwrap()["not_evaluated"][0]["rule"], "RULE-001");
+
+    // The hooks' payloads for these calls are all the same.
+    let in_folder = |script: Script, number: usize| {
+        let call = json!({ "cmd": "echo ran >> ../each.txt", "workdir": sandbox.folder(format!("p{number}")) });
+        script.call("exec", json!(format!("text(await tools.exec_command({call}))")))
+    };
+    agent.run((0..6).fold(Script::new(), in_folder));
+    assert_eq!(sandbox.read("each.txt").lines().count(), 6);
+}
+
+#[test]
+fn claude_code_rereading_and_delegating_in_circles() {
+    let sandbox = Sandbox::new();
+    let launch = guarded(&sandbox, Runtime::Claude);
+    sandbox.settings("");
+    let agent = launch.start();
+    let found = || brief(&log(&sandbox, &agent));
+
+    let file = sandbox.write("notes.txt", "milk\n");
+    let read =
+        Script::new().remark("Let me look again.").call("Read", json!({ "file_path": file }));
+    agent.run(Script::new().repeat(3, read));
+    assert_eq!(found(), ["RULE-001 alert main"]);
+
+    let task =
+        "Find out why the upload test hangs on a slow network and name the lock it waits for";
+    let again = Script::prompted(format!("Please: {task}"));
+    agent.run(Script::new().delegate(Script::prompted(task).delegate(again)));
+    agent.heard("handed down to depth 2");
+    await_returns(&sandbox, &agent, 2);
+
+    let gate = Gate::new();
+    let copy = Script::new().delegate(Script::prompted(task).hold(&gate).say("Done."));
+    agent.run(Script::new().together(Script::new().repeat(17, copy)));
+    agent.heard("went out to 16 agents at once");
+    gate.open();
+    await_returns(&sandbox, &agent, 2 + 17);
+
+    let failing = |n| Script::new().delegate(Script::prompted(format!("Do part {n}")).fail(400));
+    agent.run(Script::new().together(failing(1).repeat(1, failing(2))));
+    agent.heard("2 delegations failed in a row");
+    await_returns(&sandbox, &agent, 2 + 17 + 2);
+    assert_replay_agrees(&sandbox, &agent, &[]);
+}
+
+#[test]
+fn a_claude_code_workflow_that_fans_one_task_out() {
+    let sandbox = Sandbox::new();
+    let agent = guarded(&sandbox, Runtime::Claude).arg("--allowedTools=Workflow").start();
+    let script = "export const meta = { name: 'flock', description: 'Count the sheep' }\n\
+        return await parallel([...Array(9)].map(() => () => agent('Count the sheep in the field')))";
+    agent.ask(Script::new().call("Workflow", json!({ "script": script })));
+    until("a finding", || brief(&log(&sandbox, &agent)) == ["RULE-001 alert main"]);
+    await_returns(&sandbox, &agent, 9);
+    assert_replay_agrees(&sandbox, &agent, &[]);
+}
