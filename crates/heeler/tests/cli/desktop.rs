@@ -10,6 +10,19 @@ pub(crate) struct Desktop<'a> {
     _programs: [Running; 3],
 }
 
+/// These are system packages, which the test command cannot fetch. CI has them, or fails.
+pub(crate) fn can_run() -> bool {
+    let mut missing = vec!["dbus-daemon", "dunst", "Xvfb"];
+    missing.retain(|program| which::which(program).is_err());
+    if !missing.is_empty() {
+        assert!(std::env::var_os("CI").is_none(), "CI lacks {missing:?}");
+        // `eprintln!` would be captured, and so not be seen.
+        let note = format!("\nSKIPPED: a desktop notification test needs {missing:?}\n");
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+    }
+    missing.is_empty()
+}
+
 /// Gives the address, at which nothing listens until [`Desktop::start`].
 pub(crate) fn name_the_bus(sandbox: &Sandbox) -> String {
     let address = format!("unix:path={}/run/bus", sandbox.root().display());

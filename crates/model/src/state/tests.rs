@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::{Evidence, Provider, ToolOutcome};
+use crate::{Evidence, Provider, ToolCall, ToolOutcome};
 
 /// A step is `verb` or `verb:argument`, after `agent/` when a sub-agent does it.
 fn fold<'a>(steps: impl IntoIterator<Item = &'a str>) -> SessionState {

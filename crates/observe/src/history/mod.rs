@@ -1,6 +1,7 @@
 //! Whole conversations, replayed as activity with their sub-agents merged in.
 
 mod last_turn;
+mod lines;
 mod locate;
 mod streams;
 

@@ -3,35 +3,31 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::io;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use heeler_model::{Activity, Event, Problem, Provider, Session};
 
 use super::Recording;
+use super::lines::Lines;
 use crate::claude::{Transcript, subagents};
 use crate::codex::Rollout;
 use crate::file;
-use crate::jsonl::{LINE_TOO_LONG, MAX_LINE_BYTES, Output, Translator};
 use crate::opencode::conversation;
 use crate::opencode::database::Database;
 
 const MAX_CHILDREN: usize = 10_000;
-/// Reads begin small, so that a sub-agent that has yet to start costs little, and then double.
-const FIRST_READ: usize = 8 << 10;
-const LARGEST_READ: usize = 256 << 10;
 
 /// One thread's record.
-trait Stream {
+pub(super) trait Stream {
     /// Adds the next activities to `ready`, and returns false at the end.
     fn advance(&mut self, ready: &mut VecDeque<Activity>, faults: &mut Faults) -> bool;
 }
 
 /// The first fault in each file.
-struct Faults(Provider, Vec<Problem>);
+pub(super) struct Faults(Provider, Vec<Problem>);
 
 impl Faults {
-    fn note(&mut self, path: &Path, message: impl ToString) {
+    pub(super) fn note(&mut self, path: &Path, message: impl ToString) {
         if self.1.iter().all(|known| Path::new(&known.source) != path) {
             self.1.push(Problem::new(self.0, path, message));
         }
@@ -130,114 +126,6 @@ fn claude_streams(transcript: &Path) -> Vec<Box<dyn Stream>> {
         streams.push(Lines::boxed(&child.path, Transcript::of_child(), Some(child.id), opening));
     }
     streams
-}
-
-struct Lines<T> {
-    path: PathBuf,
-    translator: T,
-    output: Output,
-    /// Said by the parent, just before the file's first activity.
-    opening: Option<(Option<String>, Event)>,
-    buffer: Vec<u8>,
-    /// Where the next line begins in `buffer`, and how far it is known to have no end.
-    start: usize,
-    searched: usize,
-    position: u64,
-    read_size: usize,
-    line_number: u64,
-    is_skipping: bool,
-    is_finished: bool,
-}
-
-impl<T: Translator + 'static> Lines<T> {
-    fn boxed(
-        path: &Path,
-        translator: T,
-        agent: Option<String>,
-        opening: Option<(Option<String>, Event)>,
-    ) -> Box<dyn Stream> {
-        let output = Output { agent, ..Output::default() };
-        Box::new(Self { output, opening, ..Self::new(path, translator) })
-    }
-
-    /// Leaves out the line that `position` cuts.
-    fn starting_at(path: &Path, translator: T, position: u64) -> Box<dyn Stream> {
-        Box::new(Self { position, is_skipping: position > 0, ..Self::new(path, translator) })
-    }
-
-    fn new(path: &Path, translator: T) -> Self {
-        Self {
-            path: path.to_owned(),
-            translator,
-            output: Output::default(),
-            opening: None,
-            buffer: Vec::new(),
-            start: 0,
-            searched: 0,
-            position: 0,
-            read_size: FIRST_READ,
-            line_number: 0,
-            is_skipping: false,
-            is_finished: false,
-        }
-    }
-
-    /// The file is opened for each read, because a session can have more sub-agents than a
-    /// process can have descriptors.
-    fn read_more(&mut self) -> io::Result<usize> {
-        self.buffer.drain(..self.start);
-        let kept = self.buffer.len();
-        (self.start, self.searched) = (0, kept);
-        self.buffer.resize(kept + self.read_size, 0);
-        let read = file::open(&self.path)
-            .and_then(|(it, _)| it.read_at(&mut self.buffer[kept..], self.position));
-        let size = *read.as_ref().unwrap_or(&0);
-        self.buffer.truncate(kept + size);
-        self.position += size as u64;
-        self.read_size = LARGEST_READ.min(self.read_size * 2);
-        read
-    }
-
-    fn translate(&mut self, end: usize, faults: &mut Faults) {
-        self.line_number += 1;
-        let line = &self.buffer[self.start..end];
-        if !std::mem::take(&mut self.is_skipping)
-            && let Err(cause) = self.output.translate(&mut self.translator, line)
-        {
-            faults
-                .note(&self.path, format!("line {} could not be read: {cause}", self.line_number));
-        }
-        (self.start, self.searched) = (end + 1, end + 1);
-    }
-}
-
-impl<T: Translator + 'static> Stream for Lines<T> {
-    fn advance(&mut self, ready: &mut VecDeque<Activity>, faults: &mut Faults) -> bool {
-        if self.is_finished {
-            return false;
-        }
-        if let Some(length) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
-            self.translate(self.searched + length, faults);
-        } else {
-            if (self.buffer.len() - self.start) as u64 > MAX_LINE_BYTES {
-                faults.note(&self.path, LINE_TOO_LONG);
-                (self.start, self.is_skipping) = (self.buffer.len(), true);
-            }
-            let read = self.read_more().inspect_err(|error| faults.note(&self.path, error));
-            if !matches!(read, Ok(1..)) {
-                self.translate(self.buffer.len(), faults);
-                self.translator.finish(&mut self.output);
-                (self.buffer, self.is_finished) = (Vec::new(), true);
-            }
-        }
-        if let Some(first) = self.output.activities.first()
-            && let Some((agent, event)) = self.opening.take()
-        {
-            ready.push_back(Activity { at: first.at, agent, event });
-        }
-        ready.extend(self.output.activities.drain(..));
-        true
-    }
 }
 
 fn opencode_streams<'a>(

@@ -49,6 +49,9 @@ fn the_bell_rings_once_for_what_is_new_and_out_of_sight() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_desktop_is_told_once_by_two_dashboards_and_a_watch_instance() {
+    if !crate::desktop::can_run() {
+        return;
+    }
     let sandbox = Sandbox::new();
     let desktop = crate::desktop::Desktop::start(&sandbox);
     let [a, b, c] = ["a", "b", "c"].map(|name| Claude::start(&sandbox, name));

@@ -173,6 +173,9 @@ fn each_answer_of_tincan_has_its_outcome() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_real_daemon_shows_the_desktop_notifications() {
+    if !crate::desktop::can_run() {
+        return;
+    }
     let sandbox = Sandbox::new();
     crate::desktop::name_the_bus(&sandbox);
     let early = Watch::start(&sandbox, &["--all", "--notify", "desktop"]);

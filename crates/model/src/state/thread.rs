@@ -1,0 +1,91 @@
+//! One agent's turn: its open calls, and the prompts that wait for a person.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::push_bounded;
+use crate::session::{LONG_TEXT_CHARS, SUBJECT_CHARS};
+use crate::text::{clean_line, clean_text};
+use crate::{Activity, Event, InputRequest, Status, ToolCall, ToolKind};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Thread {
+    pub(super) in_turn: bool,
+    pub(super) tools: Vec<OpenTool>,
+    pub(super) requests: Vec<InputRequest>,
+}
+
+/// A call that has no result yet. It may be running, or waiting for permission.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenTool {
+    pub id: String,
+    pub name: String,
+    pub detail: Option<String>,
+    pub kind: ToolKind,
+    pub since: Timestamp,
+}
+
+impl OpenTool {
+    /// The call as the subject of a prompt: a question as it is, else the tool and its operand.
+    pub fn subject(&self) -> String {
+        match &self.detail {
+            Some(question) if self.kind == ToolKind::Question => question.clone(),
+            Some(detail) => format!("{}: {detail}", self.name),
+            None => self.name.clone(),
+        }
+    }
+}
+
+impl Thread {
+    pub(super) fn apply(&mut self, activity: &Activity) {
+        match &activity.event {
+            Event::TurnStarted | Event::Prompt { .. } | Event::Reply { .. } => self.in_turn = true,
+            Event::ToolStarted(call) => self.open(call, activity.at),
+            Event::ToolEnded { call_id, .. } => {
+                self.tools.retain(|tool| tool.id != *call_id);
+                let none_open = self.tools.is_empty();
+                self.requests.retain(|request| match &request.call_id {
+                    Some(waiting_call) => waiting_call != call_id,
+                    None => !none_open,
+                });
+            }
+            Event::InputRequested(request) => {
+                let subject = request.subject.as_ref();
+                let subject = subject.map(|text| clean_text(text, LONG_TEXT_CHARS));
+                push_bounded(&mut self.requests, InputRequest { subject, ..request.clone() });
+            }
+            Event::InputResolved { id } => {
+                self.requests.retain(|request| id.is_some() && request.id != *id);
+            }
+            Event::TurnEnded(_) | Event::SessionEnded => *self = Self::default(),
+            _ => {}
+        }
+    }
+
+    fn open(&mut self, call: &ToolCall, since: Timestamp) {
+        self.in_turn = true;
+        if self.tools.iter().all(|tool| tool.id != call.id) {
+            let tool = OpenTool {
+                id: call.id.clone(),
+                name: clean_line(&call.name, SUBJECT_CHARS),
+                detail: call.detail().map(|detail| clean_text(&detail, LONG_TEXT_CHARS)),
+                kind: call.kind(),
+                since,
+            };
+            push_bounded(&mut self.tools, tool);
+        }
+    }
+
+    pub(super) fn status(&self) -> Status {
+        if !self.requests.is_empty() {
+            Status::WaitingInput
+        } else if !self.tools.is_empty() {
+            Status::RunningTool
+        } else if self.in_turn {
+            Status::Active
+        } else {
+            Status::Idle
+        }
+    }
+}
