@@ -151,7 +151,7 @@ fn write_session(sandbox: &Sandbox, session: usize) -> usize {
     let mut text = String::new();
     let mut row = |role: &str, content: Value| {
         let row = json!({
-            "type": role, "sessionId": format!("s{session}"), "cwd": "/work/app", "timestamp": "2026-01-01T00:00:00.000Z",
+            "type": role, "sessionId": format!("s{session}"), "cwd": "/src/app", "timestamp": "2026-01-01T00:00:00.000Z",
             "message": { "role": role, "content": content },
         });
         text.push_str(&format!("{row}\n"));

@@ -67,7 +67,7 @@ fn runner<T: Send + 'static>(
 
 fn jump((key, terminal): (Key, Location)) -> Option<News> {
     let outcome = tmux::show(terminal.tmux.as_ref()?, None).map_err(|error| error.to_string());
-    Some(News::Jumped(key, terminal, outcome))
+    Some(News::Jumped(key, terminal.into(), outcome))
 }
 
 fn read_history(session: &Session) -> News {

@@ -27,7 +27,7 @@ pub(crate) enum News {
     Seen(Vec<Key>),
     /// About sessions that the person is not looking at.
     Alerts(Vec<Alert>),
-    Jumped(Key, Location, Result<(), String>),
+    Jumped(Key, Box<Location>, Result<(), String>),
     NoDesktop(String),
     /// The dashboard did not run from then until now.
     Away(Timestamp),
@@ -130,7 +130,7 @@ impl Dashboard {
             News::Alerts(alerts) => return self.tell(alerts, now),
             News::Jumped(key, _, Ok(())) => return self.see(vec![key], now),
             News::Jumped(key, terminal, Err(fault)) => {
-                self.open(Mode::Directions { key, terminal: Some(terminal), fault: Some(fault) });
+                self.open(Mode::Directions { key, terminal: Some(*terminal), fault: Some(fault) });
             }
             News::NoDesktop(fault) => {
                 if let (None, Some((text, _))) =

@@ -70,9 +70,9 @@ fn a_finished_turn_is_done_until_it_is_looked_at() {
     let mut board = board(vec![session("a", "done", 9), session("b", "working", 5)]);
     assert_eq!(board.title(), "1 done - heeler");
     let [Effect::Jump(key, terminal)] = &board.type_keys("\n")[..] else { panic!("no jump") };
-    board.hear(News::Jumped(key.clone(), terminal.clone(), Err("gone".into())), NOW);
+    board.hear(News::Jumped(key.clone(), terminal.clone().into(), Err("gone".into())), NOW);
     check(&board, "[a] b");
-    board.hear(News::Jumped(key.clone(), terminal.clone(), Ok(())), NOW);
+    board.hear(News::Jumped(key.clone(), terminal.clone().into(), Ok(())), NOW);
     check(&board, "[b] a");
     board.show(vec![session("a", "done", -5)]);
     check(&board, "[a] b");
