@@ -12,7 +12,9 @@ use crate::file;
 use crate::jsonl::{LINE_TOO_LONG, MAX_LINE_BYTES, Output, Translator};
 
 /// How far back the first read goes. It takes the next only while it has seen too little.
-const WINDOWS: [u64; 4] = [16 << 10, 128 << 10, 1 << 20, MAX_LINE_BYTES];
+const WINDOWS: [u64; 5] = [4 << 10, 16 << 10, USUAL_LOOK_BACK, 1 << 20, MAX_LINE_BYTES];
+/// Past this, the search goes on only while no row at all has been found.
+pub(crate) const USUAL_LOOK_BACK: u64 = 128 << 10;
 /// These bytes before the read position must stay the same, or the file was replaced.
 const ANCHOR_BYTES: usize = 64;
 /// A line with no end is being written, unless the file has been still for this long.
@@ -25,6 +27,8 @@ pub(crate) struct Tail<T> {
     pub(crate) translator: T,
     fresh_translator: T,
     output: Output,
+    /// The first read goes back at least this far.
+    least_look_back: u64,
     inode: u64,
     position: u64,
     anchor: Vec<u8>,
@@ -41,12 +45,18 @@ impl<T: Translator> Tail<T> {
             fresh_translator: translator.clone(),
             translator,
             output: Output::default(),
+            least_look_back: 0,
             inode: 0,
             position: 0,
             anchor: Vec::new(),
             fault: None,
             ends_unreadable: false,
         }
+    }
+
+    /// For when what happened before the last turn's end matters.
+    pub(crate) fn looking_back(self, bytes: u64) -> Self {
+        Self { least_look_back: bytes, ..self }
     }
 
     /// Folds in what was written since the last call. A file that does not exist is empty.
@@ -95,7 +105,8 @@ impl<T: Translator> Tail<T> {
     }
 
     fn read_backwards(&mut self, file: &File, inode: u64, size: u64) -> io::Result<()> {
-        for window in WINDOWS {
+        let least = self.least_look_back;
+        for window in WINDOWS.into_iter().filter(|window| *window >= least) {
             self.restart(inode);
             let start = size.saturating_sub(window);
             let bytes = file::read_range(file, start, size)?;
@@ -107,7 +118,7 @@ impl<T: Translator> Tail<T> {
             self.fold(&bytes[cut_line..]);
             let knows_last_turn = self.state.last_turn.is_some() && self.state.tokens.is_some();
             // In a long turn, the one before it is not worth the search.
-            let knows_enough = window > WINDOWS[0] && self.state.last_activity_at.is_some();
+            let knows_enough = window >= USUAL_LOOK_BACK && self.state.last_activity_at.is_some();
             if start == 0 || knows_last_turn || knows_enough {
                 return Ok(());
             }
@@ -117,8 +128,8 @@ impl<T: Translator> Tail<T> {
     }
 
     fn restart(&mut self, inode: u64) {
-        *self = Self::new(std::mem::take(&mut self.path), self.fresh_translator.clone());
-        self.inode = inode;
+        let fresh = Self::new(std::mem::take(&mut self.path), self.fresh_translator.clone());
+        *self = Self { inode, least_look_back: self.least_look_back, ..fresh };
     }
 
     fn fold(&mut self, bytes: &[u8]) {

@@ -29,7 +29,14 @@ pub(super) struct Conversation {
 
 impl Conversation {
     pub(super) fn new(record: &Record, config_dir: &Path) -> Self {
-        let tail = Tail::new(record.transcript(config_dir), Transcript::default());
+        // Only an idle session has no task that began in an earlier turn.
+        let look_back = match record.status.as_deref() {
+            Some("idle") => 0,
+            Some("shell") => 1 << 20,
+            _ => 16 << 10,
+        };
+        let tail =
+            Tail::new(record.transcript(config_dir), Transcript::default()).looking_back(look_back);
         Self { tail, children: Children::default(), settles_at: None }
     }
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::daemon::LoadedThread;
 use super::{Meta, Rollout, files};
-use crate::tail::Tail;
+use crate::tail::{Tail, USUAL_LOOK_BACK};
 
 #[derive(Debug, Default)]
 pub(super) struct Thread {
@@ -35,7 +35,9 @@ impl Thread {
                 (None, false) => files::find_rollout(home, id),
                 (None, true) => files::find_in(&files::day_folders(home, id), id),
             };
-            self.tail = path.map(|path| Tail::new(path, Rollout::default()));
+            // A reply is written before the rows that end its turn, and may be long.
+            self.tail =
+                path.map(|path| Tail::new(path, Rollout::default()).looking_back(USUAL_LOOK_BACK));
         }
         if let Some(tail) = &mut self.tail {
             tail.read();

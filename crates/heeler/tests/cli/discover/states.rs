@@ -115,6 +115,33 @@ fn a_rollout_alone_cannot_tell_an_approval_from_a_running_command() {
 }
 
 #[test]
+fn a_question_at_the_end_of_a_long_reply_is_found() {
+    let sandbox = Sandbox::new();
+    let text = format!("{}\nShall I implement it?", "A step of the plan.\n".repeat(1000));
+    let claude = Claude::start(&sandbox, "api");
+    claude.add(&[
+        prompt("go"),
+        reply(&text),
+        json!({ "type": "system", "subtype": "turn_duration" }),
+    ]);
+    let codex = Codex::start(&sandbox, "user");
+    let usage = json!({ "input_tokens": 7, "total_tokens": 7 });
+    let info = json!({ "last_token_usage": usage, "total_token_usage": usage });
+    let message = json!({ "type": "message", "role": "assistant", "content": [{ "text": text }] });
+    append(
+        &codex.rollout,
+        &[
+            json!({ "type": "response_item", "payload": message }),
+            json!({ "type": "event_msg", "payload": { "type": "token_count", "info": info } }),
+            json!({ "type": "event_msg", "payload": { "type": "task_complete" } }),
+        ],
+    );
+    let found = discover(&sandbox, &[]);
+    let asked = json!({ "input_request_subject": "Shall I implement it?" });
+    assert!((0..2).all(|index| has(&found["sessions"][index], &asked)), "{found:#}");
+}
+
+#[test]
 fn an_approval_that_the_automatic_reviewer_handles_waits_on_nobody() {
     let sandbox = Sandbox::new();
     let _codex = Codex::start(&sandbox, "auto_review");
