@@ -94,3 +94,17 @@ pub(crate) fn is_running(pid: u32) -> bool {
 fn as_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }
+
+/// A shell starts a background job with these signals ignored, and children inherit that. They do
+/// not inherit a handler, so one that acts as the default gives them the default.
+pub(crate) fn restore_signals() {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
+    static DONE: std::sync::Once = std::sync::Once::new();
+    DONE.call_once(|| {
+        for signal in [SIGHUP, SIGINT, SIGQUIT] {
+            let always = std::sync::Arc::new(true.into());
+            signal_hook::flag::register_conditional_default(signal, always)
+                .expect("it is catchable");
+        }
+    });
+}

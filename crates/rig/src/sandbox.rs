@@ -56,6 +56,7 @@ impl Sandbox {
 
     fn create(binary: PathBuf, user: Option<u32>) -> Self {
         isolation::leave_the_network();
+        isolation::restore_signals();
         // Not the system's temporary folder: the path of a Unix socket has room for about 100 bytes.
         let root =
             tempfile::Builder::new().prefix("rig").tempdir_in("/tmp").expect("/tmp is writable");

@@ -89,7 +89,8 @@ fn stops_runaways(sandbox: &Sandbox, agent: &Agent, unrecorded: &[&str]) {
     agent.heard("RULE-002 (depth violation) refused this call");
     gate.open();
     agent.see("RULE-002 (depth violation) in");
-    agent.finish();
+    // If the child returns during this turn, Codex folds the reply away, so it is not looked for.
+    agent.idle();
     await_returns(sandbox, agent, 2);
     assert!(!sandbox.path("deep.txt").exists());
     assert_replay_agrees(sandbox, agent, unrecorded);

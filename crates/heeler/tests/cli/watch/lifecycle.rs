@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use heeler_rig::{Sandbox, Signal, fits, is_running};
+use heeler_rig::{Sandbox, Signal, fits, is_running, until};
 use serde_json::json;
 
 use super::*;
@@ -47,7 +47,8 @@ fn stopping_leaves_the_agents_and_prune_takes_only_what_is_over() {
     sandbox.heeler(["stop", "--instance", "a"]).ok();
     assert_eq!(running(&sandbox), [false, true, true]);
     killed.kill();
-    killed.ended();
+    // Its last thread frees the lock a moment after the process reads as dead.
+    until("its lock is free", || running(&sandbox) == [false, false, true]);
     assert!(is_running(api.process.pid()));
     assert_eq!(sandbox.heeler(["status", "--json"]).json()["instance_id"], live.id);
 

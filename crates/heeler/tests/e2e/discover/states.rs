@@ -186,6 +186,10 @@ fn endings(sandbox: &Sandbox, agent: &Agent, feed: &Feed) {
     agent.quit();
     feed.says(&id, &json!({ "status": "exited", "live": false }));
     assert_eq!(sandbox.sessions(&[]), [] as [Value; 0]);
+    // A terminal that hosts its own threads can exit before it has removed their locks.
+    if old["shared_process"] != true {
+        return;
+    }
     // A client that stayed subscribed to the sub-agent would keep it loaded, and so locked.
     until("every Codex thread to close", || {
         let locks = std::fs::read_dir(sandbox.path("~/.codex/thread-writer-locks"));
