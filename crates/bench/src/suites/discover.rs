@@ -34,6 +34,7 @@ fn run(bench: &Bench, table: &mut Table) {
     long_transcript(bench, table);
 }
 
+#[track_caller]
 fn lists(count: usize, rows: &Value) {
     assert_eq!(rows.as_array().map(Vec::len), Some(count), "every session is listed");
 }

@@ -16,7 +16,7 @@ pub(super) const SUITE: Suite = Suite {
     title: "Watch instances",
     method: "The targets are Claude Code sessions as above, named in a watch list. Latency runs from \
         just before the record is rewritten until a waiting `heeler events --wait` has printed the \
-        incident, which is committed and synced to disk first, over 200 changes. Rest is 20 s with no \
+        incident, which is committed and synced to disk first, over 200 changes. Rest is 30 s, so one rescan, with no \
         change, and its writes are the bytes that the process sent to storage. A page is 100 events \
         from the middle of the history, timed as a whole process; the larger history is the most \
         that a store keeps. birddog has no build for Linux, so it is not run; it looks every 2 s.",
@@ -66,7 +66,7 @@ fn many_targets(bench: &Bench, table: &mut Table) {
     };
     let before = written();
     assert!(before > 0.0, "the store's writes are counted");
-    let rest = at_rest(pid, Duration::from_secs(20));
+    let rest = at_rest(pid, Duration::from_secs(30));
     table.row("At rest, CPU", &size, rest.cpu).at_most(0.1);
     table.row("At rest, resident", &size, rest.resident).at_most(30.0);
     table.row("At rest, written", &size, Figure::new(written() - before, "bytes")).at_most(0.0);
