@@ -149,7 +149,8 @@ pub(crate) fn subcommand(traits: &Traits) -> Option<&str> {
 }
 
 pub(crate) fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
+    // The search rules most words out far faster than the split can.
+    list.contains(word) && list.split_whitespace().any(|listed| listed == word)
 }
 
 /// Whether the text can stand in a pattern, on one line of a rule file.
