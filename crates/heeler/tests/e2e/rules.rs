@@ -42,6 +42,9 @@ fn refusals_become_a_rule(sandbox: &Sandbox, agent: &Agent) {
 
     agent.run(Script::new().shell("true && rm -r three"));
     agent.heard(suggestion["message"].as_str().unwrap().trim_end_matches('.'));
+    let monitor = json!({ "command": "rm -r three", "description": "tidy up" });
+    agent.run(Script::new().mcp("sentinel_monitor", monitor));
+    assert!(agent.last_result().contains("blocked this"), "{}", agent.last_result());
     assert!(sandbox.project().join("three/keep").exists());
     agent.run(Script::new().shell("echo rm -r $((40+2))"));
     agent.heard("rm -r 42");

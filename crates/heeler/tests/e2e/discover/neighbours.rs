@@ -1,6 +1,6 @@
 //! Several agents at once.
 
-use heeler_rig::{Agent, Gate, Runtime, Script, Signal, on_each_runtime, signal};
+use heeler_rig::{Agent, Gate, Runtime, Script, Signal, on_each_runtime, signal, until};
 use serde_json::{Value, json};
 
 use super::{Feed, runs_until, sandbox};
@@ -25,7 +25,11 @@ fn of_three_runtimes_the_one_that_needs_a_person_is_on_top() {
         gate.open();
         agent.see_permission();
         let subject = format!("git push origin from-{}", agent.runtime());
-        let row = agent.listed(in_its_terminal(agent, "waiting_input"));
+        // Claude Code can show the prompt before it has written the call to its transcript.
+        let row = until("the prompt's subject", || {
+            let row = agent.listed(in_its_terminal(agent, "waiting_input"));
+            row["input_request_subject"].is_string().then_some(row)
+        });
         let target = row["location"]["tmux"]["target"].as_str().unwrap();
         assert_eq!(target, agent.format("#{session_name}:#{window_index}.#{pane_index}"));
         let rows = sandbox.sessions(&[]);
