@@ -74,7 +74,7 @@ impl Policy {
     }
 }
 
-pub(crate) const SUBJECT_PATIENCE: SignedDuration = SignedDuration::from_millis(500);
+pub(crate) const SUBJECT_PATIENCE: SignedDuration = SignedDuration::from_millis(1500);
 
 /// `start + length`, or the end of time.
 pub(crate) fn after(start: Timestamp, length: SignedDuration) -> Timestamp {

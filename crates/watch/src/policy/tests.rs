@@ -142,7 +142,7 @@ fn a_prompt_opens_once_resolves_and_opens_anew() {
 fn a_patient_policy_waits_briefly_for_the_subject() {
     let policy = Policy::for_all().patient();
     check(&policy, "1 prompt; 1.1 ask-rm", "1.1 +input_requested");
-    check(&policy, "1 prompt; 9", "1.5 +input_requested");
+    check(&policy, "1 prompt; 9", "2.5 +input_requested");
 }
 
 #[test]
