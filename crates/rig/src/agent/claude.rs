@@ -35,6 +35,8 @@ pub(super) fn prepare(sandbox: &Sandbox) {
         "customApiKeyResponses": { "approved": [KEY[KEY.len() - 20..]], "rejected": [] },
     });
     add_json_defaults(sandbox, "~/.claude/.claude.json", first_run);
+    // Before any starts: a running Claude Code can overwrite what is added to that file later.
+    trust(sandbox, &sandbox.project().to_string_lossy());
     let ask = ASKING_COMMANDS.map(|command| format!("Bash({command}*)"));
     let settings = json!({
         "permissions": { "defaultMode": "default", "allow": ["Bash"], "ask": ask },
