@@ -2,10 +2,12 @@
 //!
 //! Afterwards every call, delegation and turn ends exactly once in the stream.
 
-use heeler_model::{Activity, Background, Event, Provider, ToolKind, ToolOutcome, TurnOutcome};
+use heeler_model::{
+    Activity, Background, DelegationEnd, Event, Provider, ToolKind, ToolOutcome, TurnOutcome,
+};
 use heeler_state::{Handoff, Reported};
 
-use crate::translate::{BATCH, NEXT_REQUEST, delegation_end};
+use crate::translate::{BATCH, NEXT_REQUEST};
 use crate::{HookEvent, Phase, host_files};
 
 const MAX_HANDOFFS: usize = 256;
@@ -150,7 +152,7 @@ impl Fold<'_> {
             let (call_id, outcome) = (call.id.clone(), outcome_of(call.kind));
             self.emit(event.activity(Event::ToolEnded { call_id, outcome, output: String::new() }));
             if call.kind == ToolKind::Delegate {
-                let end = delegation_end(Some(&call.id), None, outcome, None);
+                let end = DelegationEnd::new(Some(&call.id), None, outcome, None);
                 self.emit(event.activity(Event::DelegationEnded(end)));
             }
         }
@@ -190,7 +192,7 @@ impl Fold<'_> {
             TurnOutcome::Error | TurnOutcome::RateLimited => ToolOutcome::Failed,
         };
         let call_id = handoff.as_ref().map(|handoff| handoff.call_id.as_str());
-        let end = Event::DelegationEnded(delegation_end(call_id, Some(agent), outcome, result));
+        let end = Event::DelegationEnded(DelegationEnd::new(call_id, Some(agent), outcome, result));
         self.emit(Activity {
             at: event.at,
             agent: handoff.and_then(|known| known.parent),

@@ -159,6 +159,19 @@ pub struct DelegationEnd {
     pub tool_calls: Option<u64>,
 }
 
+impl DelegationEnd {
+    /// An end with no report of what the child used.
+    pub fn new(
+        call_id: Option<&str>,
+        child: Option<&str>,
+        outcome: ToolOutcome,
+        result: Option<&str>,
+    ) -> Self {
+        let [call_id, child, result] = [call_id, child, result].map(|it| it.map(str::to_owned));
+        Self { call_id, child, outcome, result, tokens: None, tool_calls: None }
+    }
+}
+
 /// `input` leaves out what was read from or written to the cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tokens {

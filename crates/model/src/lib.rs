@@ -5,6 +5,7 @@
 //! The guard and the audit fold the same stream.
 
 mod activity;
+mod bounded;
 pub mod phrases;
 mod question;
 mod session;
@@ -17,6 +18,7 @@ pub use activity::{
     Activity, Context, Delegation, DelegationEnd, Event, InputRequest, MARKER, PromptOrigin,
     Tokens, ToolOutcome,
 };
+pub use bounded::push_bounded;
 pub use question::closing_question;
 pub use session::{
     Background, DIALOG_OPEN, Finding, Location, Problem, ProcessId, QUESTION_INFERRED, Session,

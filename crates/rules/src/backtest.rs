@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::conversation::Conversation;
 use crate::objection::{How, Objection, Objections, objections};
-use crate::subject::{Subject, Transcript};
-use crate::{MAX_TRANSCRIPT_BYTES, Rule, RuleEvent};
+use crate::subject::Subject;
+use crate::{Rule, RuleEvent};
 
 /// How many hits are shown of those that were objected to, and as many of the others.
 const MAX_EXAMPLES: usize = 3;
@@ -101,14 +101,7 @@ impl Tally {
         past: &Past,
         transcript_end: usize,
     ) -> Option<&'a Subject> {
-        let read = || {
-            let text = &past.conversation.transcript[..transcript_end];
-            Some(
-                text[text.floor_char_boundary(text.len().saturating_sub(MAX_TRANSCRIPT_BYTES))..]
-                    .to_owned(),
-            )
-        };
-        let transcript = Transcript::new(&read);
+        let transcript = past.conversation.transcript.up_to(transcript_end);
         subjects.iter().find(|subject| {
             self.undecided < MAX_UNDECIDED
                 && rule.hits(std::slice::from_ref(subject), &transcript).unwrap_or_else(|_| {

@@ -7,7 +7,7 @@ use heeler_model::{Activity, Event, PromptOrigin, Provider, ToolCall, ToolOutcom
 use jiff::{SignedDuration, Timestamp};
 
 use crate::RuleSet;
-use crate::subject::Subject;
+use crate::subject::{Subject, WholeTranscript};
 
 /// Ids as long as this come from a model's service, and are the same only for the same call.
 const UNIQUE_ID_BYTES: usize = 20;
@@ -26,7 +26,7 @@ pub(crate) struct Conversation {
     /// Never empty: the first holds what happened before any prompt.
     pub(crate) turns: Vec<Turn>,
     /// Prompts, replies, calls and results as text, if a rule reads the transcript.
-    pub(crate) transcript: String,
+    pub(crate) transcript: WholeTranscript,
 }
 
 #[derive(Debug)]
@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
             cwd: PathBuf::new(),
             calls: Vec::new(),
             turns: vec![Turn::default()],
-            transcript: String::new(),
+            transcript: WholeTranscript::default(),
         };
         let keeps_transcript = rules.rules.iter().any(|rule| rule.reads("transcript"));
         Self { conversation, rules, keeps_transcript, open_calls: HashMap::new(), refused_at: None }
@@ -113,9 +113,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn push(&mut self, Activity { at, agent, event }: Activity) {
-        let transcript_end = self.conversation.transcript.len();
+        let transcript_end = self.conversation.transcript.text.len();
         if self.keeps_transcript && agent.is_none() {
-            append_text(&mut self.conversation.transcript, &event);
+            append_text(&mut self.conversation.transcript.text, &event);
         }
         match event {
             Event::Context(context) if agent.is_none() && self.conversation.calls.is_empty() => {
@@ -184,7 +184,7 @@ impl<'a> Builder<'a> {
     fn begin_turn(&mut self, prompt: String, prompted_at: Option<Timestamp>) {
         self.refused_at = None;
         let (first_call, start) =
-            (self.conversation.calls.len(), self.conversation.transcript.len());
+            (self.conversation.calls.len(), self.conversation.transcript.text.len());
         self.conversation.turns.push(Turn {
             prompt,
             prompted_at,

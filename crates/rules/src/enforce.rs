@@ -63,7 +63,7 @@ pub fn judge(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Answer {
     let mut blocking = Vec::new();
     let (of_project, mut is_out_of_time) = (Budget::of_project(), false);
     for rule in set.rules.iter().filter(|rule| rule.enabled) {
-        let budget = if rule.is_the_users(dirs) { Budget::UNLIMITED } else { of_project };
+        let budget = if rule.is_the_users { Budget::UNLIMITED } else { of_project };
         match rule.hits_within(budget, &subjects, &transcript) {
             Ok(false) => {}
             Ok(true) if rule.action == RuleAction::Block && can_block(rule, event.phase) => {

@@ -2,43 +2,22 @@
 
 use std::path::PathBuf;
 
-use heeler_state::Dirs;
+use heeler_model::words;
 use serde::Serialize;
 
 use crate::budget::Budget;
 use crate::pattern::{Pattern, PatternError};
 use crate::subject::{Kind, Subject, Text, Transcript};
 
-/// Gives each word one spelling for rule files and JSON.
-macro_rules! keywords {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-        pub enum $name {
-            $(#[serde(rename = $word)] $variant,)+
-        }
-
-        impl $name {
-            pub(crate) const WORDS: &[(&str, Self)] = &[$(($word, Self::$variant)),+];
-
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)+
-                }
-            }
-        }
-    };
-}
-
-keywords! {
+words! {
     RuleEvent { Bash = "bash", File = "file", Prompt = "prompt", Stop = "stop", All = "all", }
 }
 
-keywords! {
+words! {
     RuleAction { Warn = "warn", Block = "block", }
 }
 
-keywords! {
+words! {
     Operator {
         RegexMatch = "regex_match",
         Runs = "runs",
@@ -64,6 +43,9 @@ pub struct Rule {
     pub conditions: Vec<Condition>,
     pub message: String,
     pub path: PathBuf,
+    /// It is in the user's own folder, and so no cloned repository wrote it.
+    #[serde(skip)]
+    pub(crate) is_the_users: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -109,10 +91,6 @@ impl Rule {
         Ok(false)
     }
 
-    pub(crate) fn is_the_users(&self, dirs: &Dirs) -> bool {
-        self.path.parent() == Some(&dirs.claude)
-    }
-
     pub(crate) fn reads(&self, field: &str) -> bool {
         self.conditions.iter().any(|condition| condition.field == field)
     }
@@ -151,7 +129,7 @@ impl Rule {
         // These come last, because the transcript is costly to read.
         for condition in self.conditions.iter().filter(on_transcript) {
             if !condition
-                .holds(budget, transcript.text().into_iter())
+                .holds_for_transcript(budget, transcript)
                 .map_err(|cause| undecided(condition, cause))?
             {
                 return Ok(false);
@@ -169,6 +147,19 @@ impl Condition {
             _ => None,
         };
         Self { field: field.to_owned(), operator, pattern: pattern.to_owned(), line, regex }
+    }
+
+    fn holds_for_transcript(
+        &self,
+        budget: Budget,
+        transcript: &Transcript,
+    ) -> Result<bool, PatternError> {
+        if matches!(self.operator, Operator::Contains | Operator::NotContains)
+            && let Some(is_there) = transcript.recalls(&self.pattern)
+        {
+            return Ok(is_there == (self.operator == Operator::Contains));
+        }
+        self.holds(budget, transcript.text().into_iter())
     }
 
     /// A field can have two spellings, such as a relative and an absolute path, or none.

@@ -5,6 +5,7 @@
 
 mod dirs;
 pub mod private;
+mod project;
 mod records;
 mod session_folder;
 mod settings;
@@ -12,6 +13,7 @@ mod sweep;
 mod text;
 
 pub use dirs::{Dirs, NoHome};
+pub use project::{is_shared, project_root};
 pub use records::{Handoff, Health, Held, Job, Jobs, Reported};
 pub use session_folder::{SessionFolder, SessionLock, Stored};
 pub use settings::{GuardMode, GuardSettings, Profiles, RuleNumber, Settings, SettingsError};

@@ -150,9 +150,10 @@ fn hook_calls(
 fn write_session(sandbox: &Sandbox, session: usize) -> usize {
     let mut text = String::new();
     let mut row = |role: &str, content: Value| {
+        let stop_reason = (content[0]["type"] == "text").then_some("end_turn");
         let row = json!({
             "type": role, "sessionId": format!("s{session}"), "cwd": "/src/app", "timestamp": "2026-01-01T00:00:00.000Z",
-            "message": { "role": role, "content": content },
+            "message": { "role": role, "content": content, "stop_reason": stop_reason },
         });
         text.push_str(&format!("{row}\n"));
     };

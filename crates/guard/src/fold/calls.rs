@@ -1,9 +1,9 @@
 //! The steps of the fold for a tool call: the loop and storm rules.
 
-use heeler_model::{ToolCall, ToolKind, ToolOutcome};
+use heeler_model::{ToolCall, ToolKind, ToolOutcome, push_bounded};
 
 use super::ledger::{Clerk, Parties};
-use super::{Team, Thread, effect, push_bounded};
+use super::{Team, Thread, effect};
 use crate::rules::{Rule, loops};
 
 impl Team {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use heeler_model::{Action, Finding, MARKER, Severity};
+use heeler_model::{Action, Finding, MARKER, Severity, push_bounded};
 use heeler_state::{GuardMode, GuardSettings};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::push_bounded;
 use crate::note::{Anomaly, Gap, Note};
 use crate::rules::{Hit, Rule};
 

@@ -9,7 +9,7 @@ mod returns;
 mod task;
 mod thread;
 
-use heeler_model::{Activity, Event, PromptOrigin, ToolCall, TurnOutcome};
+use heeler_model::{Activity, Event, PromptOrigin, ToolCall, TurnOutcome, push_bounded};
 use heeler_state::GuardSettings;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -259,10 +259,4 @@ fn type_record<'a>(records: &'a mut Vec<TypeRecord>, name: &str) -> &'a mut Type
         records.len() - 1
     });
     &mut records[index]
-}
-
-/// Forgets the oldest items to stay within `limit`.
-pub(crate) fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
-    list.push(item);
-    list.drain(..list.len().saturating_sub(limit));
 }

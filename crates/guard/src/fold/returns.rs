@@ -268,12 +268,5 @@ impl Team {
 }
 
 fn bare_end(outcome: ToolOutcome) -> DelegationEnd {
-    DelegationEnd {
-        call_id: None,
-        child: None,
-        outcome,
-        result: None,
-        tokens: None,
-        tool_calls: None,
-    }
+    DelegationEnd::new(None, None, outcome, None)
 }

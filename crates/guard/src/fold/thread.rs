@@ -1,11 +1,11 @@
 //! What the guard remembers of one agent: the session's own thread, or a sub-agent.
 
-use heeler_model::{ToolCall, ToolKind, ToolOutcome};
+use heeler_model::{ToolCall, ToolKind, ToolOutcome, push_bounded};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::call::{self, Call};
-use super::{Effect, effect, push_bounded};
+use super::{Effect, effect};
 use crate::rules::error_cascade::Cascade;
 use crate::rules::loops::Holds;
 use crate::rules::retry_storm::Storms;

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use heeler_model::Provider;
-use heeler_state::private;
+use heeler_state::{private, project_root};
 use jiff::Timestamp;
 use rustix::fs::OFlags;
 use serde::Serialize;
@@ -100,12 +100,10 @@ impl Log {
     }
 }
 
-/// Where Claude Code was started, else the nearest folder that looks like a project's root.
-pub(super) fn project_root(cwd: &Path, home: &Path) -> Option<PathBuf> {
-    let is_root = |folder: &&Path| folder.join(".git").exists() || folder.join(".claude").is_dir();
-    let root = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).unwrap_or_else(|| {
-        cwd.ancestors().take_while(|folder| *folder != home).find(is_root).unwrap_or(cwd).to_owned()
-    });
+/// Where Claude Code was started, else the project's root.
+pub(super) fn project_folder(cwd: &Path, home: &Path) -> Option<PathBuf> {
+    let root = std::env::var_os("CLAUDE_PROJECT_DIR")
+        .map_or_else(|| project_root(cwd, home).to_owned(), PathBuf::from);
     Some(root).filter(|root| root.is_absolute() && root.is_dir() && !leads_outside(root))
 }
 

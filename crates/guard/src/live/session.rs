@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use heeler_hook::{Failure, LOCK_PATIENCE};
-use heeler_model::{Finding, ProcessId, Provider};
+use heeler_model::{Finding, ProcessId, Provider, push_bounded};
 use heeler_state::{
     Dirs, GuardMode, GuardSettings, Health, Held, SessionFolder, SessionLock, Stored,
 };
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock;
 use super::log::{self, Entry, Log};
-use crate::fold::{Guard, Rulebook, push_bounded};
+use crate::fold::{Guard, Rulebook};
 use crate::note::Note;
 
 const MAX_OPEN_FINDINGS: usize = 20;
@@ -89,7 +89,8 @@ impl<'a> Session<'a> {
         if self.state.cwd.is_none() {
             self.state.cwd = cwd.map(Path::to_owned);
             let in_project = cwd.filter(|_| self.provider == Provider::Claude);
-            self.state.project = in_project.and_then(|cwd| log::project_root(cwd, &self.dirs.home));
+            self.state.project =
+                in_project.and_then(|cwd| log::project_folder(cwd, &self.dirs.home));
         }
         if self.stored.is_none() || is_start {
             let mode = if settings.mode == GuardMode::Observe { "observe" } else { "enforce" };

@@ -1,11 +1,12 @@
 //! RULE-010, retry storm: one operation fails again and again, fast, with nothing changed.
 
+use heeler_model::push_bounded;
 use heeler_state::GuardSettings;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Hit, Rule};
-use crate::fold::{Call, push_bounded};
+use crate::fold::Call;
 
 const MAX_OPERATIONS: usize = 16;
 const ADVICE: &str = "Fix the cause first, try another way, or tell the user. To wait for something \

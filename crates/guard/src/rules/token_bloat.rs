@@ -1,10 +1,11 @@
 //! RULE-009, token bloat: a delegation uses far more than is usual for its agent type.
 
+use heeler_model::push_bounded;
 use heeler_state::GuardSettings;
 use serde::{Deserialize, Serialize};
 
 use super::{Hit, Rule};
-use crate::fold::{Task, push_bounded};
+use crate::fold::Task;
 
 const MAX_SAMPLES: usize = 15;
 

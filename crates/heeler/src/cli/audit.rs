@@ -1,7 +1,7 @@
 //! `heeler audit`: replays history through the guard's rules.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use heeler_guard::{Audit, Report};
 use heeler_model::{Problem, Provider, Severity};
 use heeler_observe::Sources;
 use heeler_observe::history::{self, Recording};
-use heeler_state::{Dirs, Settings};
+use heeler_state::{Dirs, Settings, project_root};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -118,11 +118,6 @@ pub(super) fn run(args: Args, json: bool) -> Result<ExitCode> {
         output::warn(&format!("{source}: {message}"));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn project_root<'a>(cwd: &'a Path, home: &Path) -> &'a Path {
-    let mut below_home = cwd.ancestors().take_while(|folder| *folder != home);
-    below_home.find(|folder| folder.join(".git").exists()).unwrap_or(cwd)
 }
 
 /// One session at a time on each core, the largest first so that the cores finish together.

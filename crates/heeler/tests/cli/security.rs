@@ -201,6 +201,19 @@ fn rules_in_a_folder_that_anybody_can_write_to_are_not_read() {
 }
 
 #[test]
+fn a_folder_that_anybody_can_write_to_gives_no_settings_and_takes_no_audit_log() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../.heeler.toml", "[guard]\nenabled = true\n");
+    fs::create_dir(sandbox.root().join(".claude")).unwrap();
+    let _ = fs::remove_dir_all(sandbox.project().join(".git"));
+    fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o1777)).unwrap();
+    before(&sandbox, &[], "ls one");
+    assert!(!sandbox.state().join("sessions/claude/s/guard.json").exists());
+    before(&sandbox, &["--guard"], "ls two");
+    assert!(sandbox.project().join(".claude/audit/session_s.jsonl").exists());
+}
+
+#[test]
 #[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
 fn the_linux_binary_has_a_fixed_address() {
     const ET_EXEC: u16 = 2;

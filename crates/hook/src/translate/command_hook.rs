@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{child_started, delegation_end, end_call, output_text, owned, prompt, start_call};
+use super::{child_started, end_call, output_text, owned, prompt, start_call};
 use crate::{HookEvent, Phase, host_files};
 
 /// Repeats the end of every call of one reply. For a denied call it is the only word.
@@ -165,7 +165,7 @@ fn finish_call(event: &mut HookEvent, call: &ToolCall, response: &Value) {
         end = (response["status"] == "completed").then(|| DelegationEnd {
             tokens: response["totalTokens"].as_u64(),
             tool_calls: response["totalToolUseCount"].as_u64(),
-            ..delegation_end(Some(&call.id), child, ToolOutcome::Succeeded, Some(&output))
+            ..DelegationEnd::new(Some(&call.id), child, ToolOutcome::Succeeded, Some(&output))
         });
     }
     end_call(event, call, outcome.unwrap_or(ToolOutcome::Succeeded), output);

@@ -36,26 +36,10 @@ pub(crate) fn end_call(
 ) {
     let failed_delegation = (call.kind() == ToolKind::Delegate
         && outcome != ToolOutcome::Succeeded)
-        .then(|| delegation_end(Some(&call.id), None, outcome, Some(&output)));
+        .then(|| DelegationEnd::new(Some(&call.id), None, outcome, Some(&output)));
     event.push(Event::ToolEnded { call_id: call.id.clone(), outcome, output });
     if let Some(end) = failed_delegation {
         event.push(Event::DelegationEnded(end));
-    }
-}
-
-pub(crate) fn delegation_end(
-    call_id: Option<&str>,
-    child: Option<&str>,
-    outcome: ToolOutcome,
-    result: Option<&str>,
-) -> DelegationEnd {
-    DelegationEnd {
-        call_id: call_id.map(str::to_owned),
-        child: child.map(str::to_owned),
-        outcome,
-        result: result.map(str::to_owned),
-        tokens: None,
-        tool_calls: None,
     }
 }
 

@@ -11,7 +11,7 @@ use crate::session::{LONG_TEXT_CHARS, SUBJECT_CHARS};
 use crate::text::{clean_ending, clean_line};
 use crate::{
     Activity, Background, Context, Event, InputRequest, PromptOrigin, QUESTION_INFERRED, Session,
-    Status, Subagent, TurnOutcome, closing_question,
+    Status, Subagent, TurnOutcome, closing_question, push_bounded,
 };
 
 /// Each list forgets its oldest entry past this, so a stream that never closes what it opens
@@ -67,7 +67,7 @@ impl SessionState {
             }),
             (Event::BackgroundStarted(task), _) => {
                 self.background.retain(|known| known.id != task.id);
-                push_bounded(&mut self.background, task.clone());
+                push_bounded(&mut self.background, task.clone(), MAX_OPEN);
             }
             (Event::BackgroundEnded { id }, _) => self.background.retain(|task| task.id != *id),
             (Event::TurnEnded(_) | Event::SessionEnded, Some(agent)) => {
@@ -136,7 +136,11 @@ impl SessionState {
 
     fn child(&mut self, id: &str) -> &mut Child {
         let index = self.children.iter().position(|child| child.id == id).unwrap_or_else(|| {
-            push_bounded(&mut self.children, Child { id: id.to_owned(), ..Child::default() });
+            push_bounded(
+                &mut self.children,
+                Child { id: id.to_owned(), ..Child::default() },
+                MAX_OPEN,
+            );
             self.children.len() - 1
         });
         &mut self.children[index]
@@ -249,13 +253,6 @@ impl Child {
             tool: self.thread.tools.first().map(|tool| tool.name.clone()),
         }
     }
-}
-
-fn push_bounded<T>(list: &mut Vec<T>, item: T) {
-    if list.len() >= MAX_OPEN {
-        list.remove(0);
-    }
-    list.push(item);
 }
 
 #[cfg(test)]

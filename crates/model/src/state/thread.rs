@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::push_bounded;
+use super::MAX_OPEN;
+use crate::push_bounded;
 use crate::session::{LONG_TEXT_CHARS, SUBJECT_CHARS};
 use crate::text::{clean_line, clean_text};
 use crate::{Activity, Event, InputRequest, Status, ToolCall, ToolKind};
@@ -53,7 +54,11 @@ impl Thread {
             Event::InputRequested(request) => {
                 let subject = request.subject.as_ref();
                 let subject = subject.map(|text| clean_text(text, LONG_TEXT_CHARS));
-                push_bounded(&mut self.requests, InputRequest { subject, ..request.clone() });
+                push_bounded(
+                    &mut self.requests,
+                    InputRequest { subject, ..request.clone() },
+                    MAX_OPEN,
+                );
             }
             Event::InputResolved { id } => {
                 self.requests.retain(|request| id.is_some() && request.id != *id);
@@ -73,7 +78,7 @@ impl Thread {
                 kind: call.kind(),
                 since,
             };
-            push_bounded(&mut self.tools, tool);
+            push_bounded(&mut self.tools, tool, MAX_OPEN);
         }
     }
 

@@ -1,8 +1,6 @@
 //! Translates a Claude Code transcript into activity.
 
-use std::collections::VecDeque;
-
-use heeler_model::{Context, Event, PromptOrigin, Tokens, ToolCall, TurnOutcome};
+use heeler_model::{Context, Event, PromptOrigin, Tokens, ToolCall, TurnOutcome, push_bounded};
 use jiff::Timestamp;
 
 use super::calls::{CallResult, Starts, notified_endings, tool_outcome};
@@ -17,7 +15,7 @@ pub(crate) struct Transcript {
     /// The file is a sub-agent's, and its rows are that agent's own.
     of_child: bool,
     context: Context,
-    open_calls: VecDeque<(String, Starts)>,
+    open_calls: Vec<(String, Starts)>,
     /// Each block of a reply is a row that repeats the usage, and the last has the final count.
     usage: Option<Tokens>,
     message_id: String,
@@ -25,7 +23,7 @@ pub(crate) struct Transcript {
     ending: Option<TurnOutcome>,
     /// How the turn ended, should the host go idle with no row that says so.
     pub(super) implied_ending: Option<TurnOutcome>,
-    pub(super) ended_children: VecDeque<(String, Timestamp)>,
+    pub(super) ended_children: Vec<(String, Timestamp)>,
 }
 
 impl Translator for Transcript {
@@ -138,8 +136,10 @@ impl Transcript {
         };
         if origin == PromptOrigin::Notification {
             for event in notified_endings(&text) {
-                if let Event::DelegationEnded(end) = &event {
-                    remember(&mut self.ended_children, end.child.clone().map(|id| (id, out.at)));
+                if let Event::DelegationEnded(end) = &event
+                    && let Some(child) = end.child.clone()
+                {
+                    push_bounded(&mut self.ended_children, (child, out.at), MAX_REMEMBERED);
                 }
                 out.push(event);
             }
@@ -155,7 +155,7 @@ impl Transcript {
         let call_id = block.tool_use_id;
         let outcome = tool_outcome(block.is_error == Some(true), &output, row.tool_denial_kind);
         let open = self.open_calls.iter().position(|(id, _)| *id == call_id);
-        if let Some((_, starts)) = open.and_then(|index| self.open_calls.remove(index)) {
+        if let Some((_, starts)) = open.map(|index| self.open_calls.remove(index)) {
             let details = row.tool_use_result.map(|json| json.get());
             starts.report(&call_id, CallResult { outcome, output: &output, details }, out);
         }
@@ -199,7 +199,9 @@ impl Transcript {
 
     fn call(&mut self, block: Block, out: &mut Output) {
         let call = ToolCall { id: block.id, name: block.name, input: block.input };
-        remember(&mut self.open_calls, Starts::of(&call).map(|starts| (call.id.clone(), starts)));
+        if let Some(starts) = Starts::of(&call) {
+            push_bounded(&mut self.open_calls, (call.id.clone(), starts), MAX_REMEMBERED);
+        }
         let delegation = call.delegation();
         out.push(Event::ToolStarted(call));
         if let Some(delegation) = delegation {
@@ -232,11 +234,4 @@ impl Transcript {
 
 fn failure(is_rate_limit: bool) -> TurnOutcome {
     if is_rate_limit { TurnOutcome::RateLimited } else { TurnOutcome::Error }
-}
-
-fn remember<T>(list: &mut VecDeque<T>, item: Option<T>) {
-    list.extend(item);
-    if list.len() > MAX_REMEMBERED {
-        list.pop_front();
-    }
 }

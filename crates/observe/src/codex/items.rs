@@ -54,9 +54,7 @@ pub(super) fn child_activity(item: &Value) -> Option<Event> {
 }
 
 pub(super) fn child_ended(child: String, outcome: ToolOutcome, result: Option<String>) -> Event {
-    let child = Some(child);
-    let (call_id, tokens, tool_calls) = (None, None, None);
-    Event::DelegationEnded(DelegationEnd { call_id, child, outcome, result, tokens, tool_calls })
+    Event::DelegationEnded(DelegationEnd::new(None, Some(&child), outcome, result.as_deref()))
 }
 
 pub(super) fn text(item: &Value) -> String {

@@ -273,14 +273,7 @@ fn report_spawn(call_id: &str, outcome: ToolOutcome, text: &str, out: &mut Outpu
         return outcome;
     }
     let outcome = if outcome == ToolOutcome::Succeeded { ToolOutcome::Failed } else { outcome };
-    let (child, result, tokens, tool_calls) = (None, Some(text.to_owned()), None, None);
-    out.push(Event::DelegationEnded(DelegationEnd {
-        call_id,
-        child,
-        outcome,
-        result,
-        tokens,
-        tool_calls,
-    }));
+    let end = DelegationEnd::new(call_id.as_deref(), None, outcome, Some(text));
+    out.push(Event::DelegationEnded(end));
     outcome
 }

@@ -137,16 +137,9 @@ pub fn part_events(part: &Value) -> Vec<Event> {
     }
     let (outcome, output) = (outcome(state), owned(state.get("error").unwrap_or(&state["output"])));
     if delegation.is_some() && state["metadata"]["background"] != true {
-        let result = Some(tagged(&output, "task_result").unwrap_or(&output).to_owned());
-        let (call_id, tokens, tool_calls) = (Some(call_id.clone()), None, None);
-        events.push(Event::DelegationEnded(DelegationEnd {
-            call_id,
-            child,
-            outcome,
-            result,
-            tokens,
-            tool_calls,
-        }));
+        let result = tagged(&output, "task_result").unwrap_or(&output);
+        let end = DelegationEnd::new(Some(&call_id), child.as_deref(), outcome, Some(result));
+        events.push(Event::DelegationEnded(end));
     }
     events.push(Event::ToolEnded { call_id, outcome, output });
     events

@@ -11,7 +11,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use heeler_state::Dirs;
+use heeler_state::{Dirs, is_shared};
 use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 
@@ -75,9 +75,13 @@ impl RuleSet {
             if metadata.is_dir() && !seen.contains(&identity) && !is_foreign {
                 seen.push(identity);
                 set.read_folder(&folder);
+                if folder == dirs.claude {
+                    set.rules.iter_mut().for_each(|rule| rule.is_the_users = true);
+                }
             }
         }
-        set.rules.sort_by_key(|rule| rule.is_the_users(dirs));
+        let of_user = set.rules.iter().take_while(|rule| rule.is_the_users).count();
+        set.rules.rotate_left(of_user);
         set
     }
 
@@ -141,20 +145,6 @@ impl RuleSet {
     fn refuse(&mut self, path: &Path, message: String) {
         self.faults.push(Fault::new(Level::Error, path, 1, message));
     }
-}
-
-/// Where a new rule for the project around `cwd` belongs: the root of its repository, else the
-/// nearest folder that has a `.claude`, else `cwd`.
-pub fn project_root(cwd: &Path, dirs: &Dirs) -> PathBuf {
-    let below_home =
-        || cwd.ancestors().take_while(|folder| *folder != dirs.home && !is_shared(folder));
-    let holding = |name| below_home().find(|folder| folder.join(name).exists());
-    holding(".git").or_else(|| holding(".claude")).unwrap_or(cwd).to_owned()
-}
-
-/// A folder such as `/tmp`. Anybody can put a `.claude` there, and it is no project's root.
-fn is_shared(folder: &Path) -> bool {
-    fs::metadata(folder).is_ok_and(|metadata| metadata.mode() & 0o1002 == 0o1002)
 }
 
 fn name_in(path: &Path) -> Option<&str> {

@@ -30,6 +30,7 @@ pub(crate) fn parse(text: &str, path: &Path, faults: &mut Vec<Fault>) -> Option<
         conditions: Vec::new(),
         message: document.message,
         path: path.to_owned(),
+        is_the_users: false,
     };
     let (mut short, mut operator) = (None, Operator::RegexMatch);
     for line in document.stray_lines {

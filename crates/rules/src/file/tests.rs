@@ -233,7 +233,6 @@ fn a_shared_folder_is_no_project() {
     fs::create_dir(shared.path().join(".claude")).unwrap();
     fs::write(shared.path().join(".claude/hookify.a.local.md"), "---\npattern: a\n---\n").unwrap();
     let (below, dirs) = (shared.path().join("work"), Dirs::under("/home/user"));
-    assert_eq!(project_root(&below, &dirs), below);
     assert_eq!(RuleSet::load(&below, &dirs).rules.len(), 0);
     assert_eq!(RuleSet::load(shared.path(), &dirs).rules.len(), 1);
 }

@@ -1,7 +1,6 @@
 //! The text that a pattern cannot match without. Looking for it costs far less than compiling.
 
 use fancy_regex::{Expr, LookAround};
-use memchr::memmem;
 
 /// Each group must have one of its words in the text. Words are ASCII, in lower case.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -15,10 +14,8 @@ impl Needs {
         Self(groups)
     }
 
-    pub(super) fn are_in(&self, folded: &[u8]) -> bool {
-        self.0
-            .iter()
-            .all(|group| group.iter().any(|word| memmem::find(folded, word.as_bytes()).is_some()))
+    pub(super) fn are_in(&self, folded: &str) -> bool {
+        self.0.iter().all(|group| group.iter().any(|word| folded.contains(word)))
     }
 
     /// The most telling of the needed words.

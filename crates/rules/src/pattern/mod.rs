@@ -89,7 +89,7 @@ impl Pattern {
         }
         let forms = line.forms();
         for form in forms.for_pattern(&self.source) {
-            if needs.are_in(form.to_ascii_lowercase().as_bytes()) && self.is_match(form)? {
+            if needs.are_in(&form.to_ascii_lowercase()) && self.is_match(form)? {
                 return Ok(true);
             }
         }

@@ -4,13 +4,15 @@
 
 mod patch;
 mod text;
+mod transcript;
 
 use std::path::Path;
 
 use heeler_model::{ToolCall, ToolKind};
 use serde_json::Value;
 
-pub(crate) use self::text::{Text, Transcript};
+pub(crate) use self::text::Text;
+pub(crate) use self::transcript::{Transcript, WholeTranscript};
 use crate::rule::MAIN_TEXT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

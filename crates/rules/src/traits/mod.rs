@@ -150,7 +150,7 @@ pub(crate) fn subcommand(traits: &Traits) -> Option<&str> {
 
 pub(crate) fn is_in(list: &str, word: &str) -> bool {
     // The search rules most words out far faster than the split can.
-    list.contains(word) && list.split_whitespace().any(|listed| listed == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// Whether the text can stand in a pattern, on one line of a rule file.

@@ -1,5 +1,9 @@
 //! A few of the person's words, ready to be compared with a call.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::is_in;
@@ -21,8 +25,8 @@ pub(crate) struct Phrase {
 pub(crate) struct Term {
     /// In lower case, without the punctuation around it.
     pub(crate) text: String,
-    /// Of each of its parts: "force-pushing" has two.
-    pub(crate) stems: Vec<String>,
+    /// Of each of its parts: "force-pushing" has two. Most words are never asked for theirs.
+    stems: OnceCell<Vec<String>>,
     /// It stands in backquotes or after a word such as "use", so it is a name and not English.
     pub(crate) is_name: bool,
     pub(crate) is_empty: bool,
@@ -30,6 +34,7 @@ pub(crate) struct Term {
 
 impl Phrase {
     pub(crate) fn new(text: &str) -> Self {
+        static EMPTY: LazyLock<HashSet<&str>> = LazyLock::new(|| EMPTY_WORDS.split(' ').collect());
         let (mut terms, mut in_backquotes, mut after_using) = (Vec::new(), false, false);
         for word in text.split_whitespace() {
             let is_quoted = in_backquotes || word.starts_with(['`', '"', '\'']);
@@ -44,11 +49,10 @@ impl Phrase {
                 continue;
             }
             let is_using = is_in(USING, text) && !is_quoted;
-            let is_empty = is_using || (is_in(EMPTY_WORDS, text) && !is_quoted);
-            let stems = parts(text).map(stem).collect();
+            let is_empty = is_using || (EMPTY.contains(text) && !is_quoted);
             terms.push(Term {
                 text: text.to_owned(),
-                stems,
+                stems: OnceCell::new(),
                 is_name: is_quoted || after_using,
                 is_empty,
             });
@@ -72,26 +76,33 @@ impl Term {
     pub(crate) fn is_any(&self, words: &str) -> bool {
         !self.is_empty
             && words
-                .split_whitespace()
+                .split_ascii_whitespace()
                 .any(|word| self.text.trim_start_matches('@') == word || self.has_stem_of(word))
     }
 
-    /// A stem begins as its word does, and comparing that saves most of the stemming.
+    fn stems(&self) -> &[String] {
+        self.stems.get_or_init(|| parts(&self.text).map(stem).collect())
+    }
+
     fn has_stem_of(&self, word: &str) -> bool {
-        let begins_alike = |stem: &String| {
-            stem.bytes()
-                .zip(word.bytes())
-                .take(2)
-                .all(|(left, right)| left.eq_ignore_ascii_case(&right))
-        };
-        self.stems.iter().any(begins_alike) && self.stems.contains(&stem(word))
+        self.stems().iter().any(|own| is_stem_of(own, word))
     }
 
     /// Whether the whole term is this word, or a form of it.
     pub(crate) fn is(&self, word: &str) -> bool {
+        let (stems, mut others) = (self.stems(), parts(word));
         self.text.eq_ignore_ascii_case(word)
-            || (!self.stems.is_empty() && self.stems.iter().cloned().eq(parts(word).map(stem)))
+            || (!stems.is_empty()
+                && stems.iter().all(|own| others.next().is_some_and(|part| is_stem_of(own, part)))
+                && others.next().is_none())
     }
+}
+
+/// A stem begins as its word does, and comparing that saves most of the stemming.
+fn is_stem_of(known: &str, word: &str) -> bool {
+    let mut openings = known.bytes().zip(word.bytes()).take(2);
+    openings.all(|(left, right)| !right.is_ascii() || left.eq_ignore_ascii_case(&right))
+        && stem(word) == known
 }
 
 pub(crate) fn parts(text: &str) -> impl Iterator<Item = &str> {

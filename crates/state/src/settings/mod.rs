@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use self::guard::GuardTable;
 pub use self::guard::{GuardMode, GuardSettings, RuleNumber};
-use crate::{Dirs, read_text};
+use crate::{Dirs, is_shared, read_text};
 
 const PROJECT_FILE: &str = ".heeler.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -59,7 +59,8 @@ impl Settings {
     }
 
     pub fn project_file(folder: &Path) -> Option<PathBuf> {
-        folder.ancestors().map(|ancestor| ancestor.join(PROJECT_FILE)).find(|file| file.is_file())
+        let holder = folder.ancestors().find(|it| it.join(PROJECT_FILE).is_file())?;
+        (holder == folder || !is_shared(holder)).then(|| holder.join(PROJECT_FILE))
     }
 
     /// These settings under the nearest `.heeler.toml` at or above `folder`.

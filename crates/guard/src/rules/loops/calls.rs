@@ -1,10 +1,10 @@
 //! A cycle of calls that repeats with the same inputs and the same results.
 
-use heeler_model::Action;
+use heeler_model::{Action, push_bounded};
 use heeler_state::GuardSettings;
 use serde::{Deserialize, Serialize};
 
-use crate::fold::{Call, Thread, push_bounded};
+use crate::fold::{Call, Thread};
 use crate::rules::{Hit, Rule};
 
 const MAX_HOLDS: usize = 8;

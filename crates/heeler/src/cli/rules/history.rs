@@ -7,7 +7,8 @@ use std::time::Duration;
 use heeler_model::Problem;
 use heeler_observe::Sources;
 use heeler_observe::history::{self, Recording};
-use heeler_rules::{Example, Read, project_root};
+use heeler_rules::{Example, Read};
+use heeler_state::project_root;
 use jiff::Timestamp;
 
 use super::{Place, counted, existing};
@@ -40,12 +41,8 @@ impl Args {
     ) -> Result<(T, Read)> {
         let since = self.since.and_then(|age| Timestamp::now().checked_sub(age).ok());
         let (mut recordings, problems) = if self.paths.is_empty() {
-            let project = (!self.all_projects).then(|| project_root(&place.cwd, &place.dirs));
-            history::recent(
-                &Sources::new(&place.dirs, &place.settings()?),
-                project.as_deref(),
-                since,
-            )
+            let project = (!self.all_projects).then(|| project_root(&place.cwd, &place.dirs.home));
+            history::recent(&Sources::new(&place.dirs, &place.settings()?), project, since)
         } else {
             history::find(existing(&self.paths)?)
         };

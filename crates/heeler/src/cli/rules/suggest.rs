@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use heeler_model::text::clean_line;
-use heeler_rules::{RuleSet, Suggestion, Suggestions, project_root};
+use heeler_rules::{RuleSet, Suggestion, Suggestions};
+use heeler_state::project_root;
 use serde_json::json;
 
 use super::{LINE_CHARS, Place, history};
@@ -45,7 +46,7 @@ pub(super) fn run(args: &Args, place: &Place, json: bool) -> Result<ExitCode> {
     let folder = if args.user {
         place.dirs.claude.clone()
     } else {
-        project_root(&place.cwd, &place.dirs).join(".claude")
+        project_root(&place.cwd, &place.dirs.home).join(".claude")
     };
     let (mut written, mut skipped): (Vec<PathBuf>, Vec<PathBuf>) = Default::default();
     for suggestion in suggestions.iter().filter(|_| args.write) {
