@@ -34,6 +34,9 @@ impl Inbox {
             Ok(record) if record.session_id != self.session_id => {
                 gone("the conversation was cleared")
             }
+            Ok(record) if record.parked_job_id.is_some() => {
+                gone("the conversation has moved to another process")
+            }
             Ok(record) => Ok(record),
         }
     }
@@ -99,6 +102,8 @@ fn failed(what: &str, error: &io::Error) -> Attempt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Posted,
+    /// Some message of heeler's was dropped, and this one has not shown.
+    Dropped,
     Held,
     Queued,
     Delivered,
@@ -106,6 +111,11 @@ enum Stage {
 
 /// What one row of the transcript shows of the message.
 fn stage_in(row: &str, message: &Message) -> Option<Stage> {
+    let is_drop = row.contains(r#""content":"Dropped a peer message from @heeler"#)
+        && row.contains(r#""type":"system""#);
+    if is_drop {
+        return Some(Stage::Dropped);
+    }
     // The notice of a hold shows only the start of the text, but it names the sender.
     let is_hold = row.contains("Held peer message")
         && row.contains(&format!("[verified pid {}]", std::process::id()));
@@ -156,13 +166,18 @@ impl Errand for Posted {
             Stage::Queued => {
                 (status == "busy" || status == "waiting", "Claude Code queued it and ran no turn")
             }
+            Stage::Dropped => (false, "Claude Code dropped it, past its limit on messages"),
             _ => (false, "Claude Code shows no trace of it; is `crossSessionInbound` `refuse`?"),
         };
         if is_explained {
             self.explained_at = Instant::now();
         }
         if self.explained_at.elapsed() > SILENCE {
-            return Some(Attempt::new(Outcome::Unknown, otherwise));
+            let is_lost = self.stage == Stage::Dropped;
+            return Some(Attempt::new(
+                if is_lost { Outcome::Failed } else { Outcome::Unknown },
+                otherwise,
+            ));
         }
         let detail = "Claude Code holds a message from outside the session behind a dialog; \
                       the agents_watch tool sends from inside it";

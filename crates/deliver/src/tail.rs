@@ -1,6 +1,5 @@
 //! Reads the rows that a host appends to its record.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
@@ -25,7 +24,7 @@ impl Tail {
         if self.path.metadata()?.len() <= self.offset {
             return Ok(());
         }
-        let mut reader = BufReader::new(File::open(&self.path)?);
+        let mut reader = BufReader::new(heeler_state::open_file(&self.path)?);
         reader.seek(SeekFrom::Start(self.offset))?;
         let mut row = Vec::new();
         while reader.read_until(b'\n', &mut row)? > 0 && row.ends_with(b"\n") {

@@ -1,13 +1,13 @@
 //! A JSON POST to the user's URL.
 
-use std::error::Error;
 use std::str::FromStr;
 
-use reqwest::blocking::Client;
+use heeler_http::{Way, root_cause};
+use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;
 use serde_json::{Value, json};
-use url::{Host, Url};
+use url::Url;
 
 use crate::notice::escape_markup;
 use crate::program::PATIENCE;
@@ -82,10 +82,7 @@ impl Webhook {
             }
             Err(error) => {
                 let was_not_sent = error.is_connect() || error.is_builder();
-                let error = error.without_url();
-                let causes =
-                    std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-                let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+                let cause = root_cause(&error.without_url()).to_string();
                 Attempt::new(if was_not_sent { Outcome::Failed } else { Outcome::Unknown }, cause)
             }
         }
@@ -108,26 +105,10 @@ impl Webhook {
     }
 
     fn client(&self) -> reqwest::Result<Client> {
-        // This fails only when a provider is installed already.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("heeler/", env!("CARGO_PKG_VERSION")))
+        ClientBuilder::from(Way::to(&self.url).client())
             .redirect(Policy::none())
             .connect_timeout(PATIENCE / 2)
-            .timeout(PATIENCE);
-        let is_loopback = match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if is_loopback {
-            builder = builder.no_proxy();
-        }
-        if self.url.scheme() == "http" {
-            // Plain HTTP must work on a machine that has no root certificates.
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build()
+            .timeout(PATIENCE)
+            .build()
     }
 }

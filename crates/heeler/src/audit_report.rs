@@ -6,14 +6,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use heeler_guard::{Anomaly, Handed, Report};
+use heeler_model::phrases::{brief, short_path};
 use heeler_model::text::clean_line;
 use heeler_model::{Action, Severity, ToolOutcome};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::cli::audit::Audited;
-use crate::duration;
-use crate::output::{BOLD, DIM, RED, YELLOW, short_path};
+use crate::output::{BOLD, DIM, RED, YELLOW};
 
 /// A deeper branch is drawn at this depth.
 const MAX_INDENT_CHARS: usize = 60;
@@ -131,7 +131,7 @@ fn branch(Handed { over, result }: &Handed) -> String {
         ToolOutcome::Cancelled => (YELLOW, "did not return"),
     };
     let facts = [
-        Some(duration::brief(Duration::from_secs(back.seconds))),
+        Some(brief(Duration::from_secs(back.seconds))),
         back.tool_calls.map(|calls| counted(calls, "call")),
         back.tokens.map(|tokens| format!("{} tokens", rounded(tokens))),
     ];

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-pub(crate) use heeler_model::phrases::brief;
 use jiff::{Span, SpanRelativeTo};
 
 const MAX: Duration = Duration::from_secs(10 * 365 * 24 * 3600);

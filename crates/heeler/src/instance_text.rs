@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use anstyle::Style;
 use heeler_deliver::Outcome;
+use heeler_model::phrases;
 use heeler_model::text::{clean_line, fit};
 use heeler_watch::{Event, EventKind, Incident, Listing, Page, Started, Status, TargetStatus};
 use jiff::Timestamp;
@@ -13,7 +14,6 @@ use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use crate::output::{BOLD, DIM, YELLOW};
-use crate::session_words as words;
 
 const CELL_CHARS: usize = 400;
 const NAME_COLUMNS: usize = 24;
@@ -57,9 +57,9 @@ pub(crate) fn status(status: &Status) -> String {
                 NAME_COLUMNS,
             ),
             target.session.provider.to_string(),
-            words::state(&target.session),
+            phrases::state(&target.session),
             attention.join(", "),
-            words::detail(&target.session),
+            phrases::detail(&target.session),
         ];
         (if is_unseen { YELLOW } else { Style::new() }, cells)
     };
@@ -123,7 +123,7 @@ pub(crate) fn event(event: &Event) -> String {
         (EventKind::Observation, _) => {
             let subject =
                 [fact("input_request"), fact("tool")].into_iter().find(|text| !text.is_empty());
-            let reason = event.reason.map(|reason| format!("({})", words::reason(reason)));
+            let reason = event.reason.map(|reason| format!("({})", phrases::reason(reason)));
             (
                 Style::new(),
                 format!(

@@ -14,8 +14,6 @@ mod session_table;
 
 use std::process::ExitCode;
 
-use heeler_model::phrases as session_words;
-
 fn main() -> ExitCode {
     heeler_process::supervise::run_if_supervisor().unwrap_or_else(cli::run)
 }

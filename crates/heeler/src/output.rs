@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-pub(crate) use heeler_model::phrases::short_path;
 use heeler_model::text::clean_text;
 use serde::Serialize;
 

@@ -5,14 +5,14 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anstyle::Style;
+use heeler_model::phrases::short_path;
 use heeler_model::text::fit;
-use heeler_model::{Session, Status};
+use heeler_model::{Session, Status, phrases};
 use heeler_observe::Sources;
 use jiff::{Timestamp, ZonedDateTime};
 use unicode_width::UnicodeWidthStr;
 
-use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, short_path};
-use crate::session_words as words;
+use crate::output::{BOLD, DIM, GREEN, RED, YELLOW};
 
 const HEADINGS: [&str; 7] = ["STATE", "FOR", "NAME", "RUNTIME", "PROJECT", "WHERE", "DETAIL"];
 const NAME_COLUMNS: usize = 24;
@@ -23,13 +23,13 @@ const MIN_DETAIL_COLUMNS: usize = 28;
 pub(crate) fn table(sessions: &[Session], home: &Path, now: Timestamp) -> String {
     let cells = |session: &Session| {
         [
-            words::state(session),
-            words::time_in_state(session, now),
-            fit(&words::name(session), NAME_COLUMNS),
+            phrases::state(session),
+            phrases::time_in_state(session, now),
+            fit(&phrases::name(session), NAME_COLUMNS),
             session.provider.to_string(),
             project(session, home),
-            words::place(session),
-            words::detail(session),
+            phrases::place(session),
+            phrases::detail(session),
         ]
     };
     let mut rows = vec![(DIM, HEADINGS.map(str::to_owned))];
@@ -77,12 +77,13 @@ pub(crate) struct Changes(HashMap<String, String>);
 
 impl Changes {
     pub(crate) fn line(&mut self, session: &Session, home: &Path) -> Option<String> {
-        let (style, state, name) = (style(session), words::state(session), words::name(session));
-        let (project, place) = (project(session, home), words::place(session));
+        let (style, state, name) =
+            (style(session), phrases::state(session), phrases::name(session));
+        let (project, place) = (project(session, home), phrases::place(session));
         let line = format!(
             "{style}{state:<11}{style:#}  {BOLD}{name}{BOLD:#}  {}  {project}  {place}  {}",
             session.provider,
-            words::detail(session),
+            phrases::detail(session),
         );
         session.previous_session_id.iter().for_each(|id| drop(self.0.remove(id)));
         let before = match session.status {

@@ -89,7 +89,6 @@ pub(crate) fn workflow_task(event: &HookEvent) -> Option<String> {
     content.as_str().or(content[0]["text"].as_str()).map(str::to_owned)
 }
 
-/// Opening a pipe would hold the hook for ever.
 fn open(path: &Path) -> Option<File> {
-    path.is_file().then(|| File::open(path).ok())?
+    heeler_state::open_file(path).ok()
 }

@@ -1,18 +1,35 @@
-//! The branch that a folder has checked out, read without running git.
+//! A folder's repository, read without running git.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use heeler_model::text::clean_line;
 
 use crate::file;
 
 pub(crate) fn branch(folder: &Path) -> Option<String> {
-    let read = |path: &Path| String::from_utf8(file::read_small(path).ok()?).ok();
-    let dot_git = folder.ancestors().map(|above| above.join(".git")).find(|path| path.exists())?;
-    // In a linked worktree, `.git` is a file that names the real folder.
-    let head = read(&dot_git.join("HEAD")).or_else(|| {
-        let git_dir = dot_git.parent()?.join(read(&dot_git)?.strip_prefix("gitdir:")?.trim());
-        read(&git_dir.join("HEAD"))
-    })?;
+    let dot_git = dot_git(folder)?;
+    let head =
+        read(&dot_git.join("HEAD")).or_else(|| read(&linked_folder(&dot_git)?.join("HEAD")))?;
     Some(clean_line(head.strip_prefix("ref: refs/heads/")?, 200))
+}
+
+/// The root of the checkout around `folder` and, if that is a linked worktree, of the main one.
+pub fn checkouts(folder: &Path) -> Vec<PathBuf> {
+    let Some(dot_git) = dot_git(folder) else { return Vec::new() };
+    let common = linked_folder(&dot_git)
+        .and_then(|own| own.join(read(&own.join("commondir"))?.trim()).canonicalize().ok());
+    [dot_git].iter().chain(&common).filter_map(|it| Some(it.parent()?.to_owned())).collect()
+}
+
+fn dot_git(folder: &Path) -> Option<PathBuf> {
+    folder.ancestors().map(|above| above.join(".git")).find(|path| path.exists())
+}
+
+/// In a linked worktree, `.git` is a file that names the real folder.
+fn linked_folder(dot_git: &Path) -> Option<PathBuf> {
+    Some(dot_git.parent()?.join(read(dot_git)?.strip_prefix("gitdir:")?.trim()))
+}
+
+fn read(path: &Path) -> Option<String> {
+    String::from_utf8(file::read_small(path).ok()?).ok()
 }

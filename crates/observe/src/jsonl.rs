@@ -12,6 +12,14 @@ use serde::de::{Deserializer, SeqAccess, Visitor};
 pub(crate) const MAX_LINE_BYTES: u64 = 16 << 20;
 pub(crate) const LINE_TOO_LONG: &str = "a line is longer than the limit of 16 MiB, and was skipped";
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Reading {
+    #[default]
+    Full,
+    /// See [`crate::history::Recording::skim`].
+    Skim,
+}
+
 /// Turns one file's rows into activity.
 pub(crate) trait Translator: Clone {
     /// Rows of an unknown type are skipped. An error means that the line is damaged.

@@ -24,6 +24,7 @@ mod sources;
 mod tail;
 
 pub use follow::Follower;
+pub use git::checkouts;
 use heeler_model::Snapshot;
 pub use sources::Sources;
 

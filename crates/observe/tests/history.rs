@@ -137,3 +137,36 @@ proptest! {
         prop_assert_eq!(last_turn(damaged.path().into()), last_turn(fixture(name)));
     }
 }
+
+#[test]
+fn a_skim_has_the_same_prompts_calls_and_outcomes() {
+    for name in ["states", "delegation", "inbox-wake"] {
+        let recording = history::find(&[fixture(&format!("claude/{name}.jsonl"))]).0.remove(0);
+        let [mut full, mut skimmed] = [Vec::new(), Vec::new()];
+        let keep = |kept: &mut Vec<Event>, activity: Activity| match activity.event {
+            Event::ToolEnded { call_id, outcome, .. } => {
+                kept.push(Event::ToolEnded { call_id, outcome, output: String::new() });
+            }
+            event @ (Event::Prompt { .. } | Event::ToolStarted(_)) => kept.push(event),
+            _ => {}
+        };
+        recording.replay(&mut |activity| keep(&mut full, activity));
+        recording.skim(&mut |activity| keep(&mut skimmed, activity));
+        assert!(full.len() > 2 && full == skimmed, "{name}: {skimmed:#?}");
+    }
+}
+
+#[test]
+fn a_codex_command_that_is_polled_for_is_one_call_with_its_real_end() {
+    assert_eq!(
+        outline(fixture("codex/rollout-slow-commands.jsonl")),
+        "Person: exec_command +shell =Failed exec_command +shell =Failed completed\n"
+    );
+}
+
+#[test]
+fn a_forked_codex_child_is_not_credited_with_its_parents_rows() {
+    let outline = outline(fixture("codex/forked"));
+    assert_eq!(outline.matches("spawn_agent").count(), 2, "{outline}");
+    assert!(outline.contains("-child=Succeeded") && !outline.contains("Refused"), "{outline}");
+}

@@ -45,11 +45,15 @@ impl ExitWatcher {
 
 /// Hundreds of sessions would otherwise use up a default limit of 256 or 1,024 descriptors.
 fn make_room_above(descriptor: &OwnedFd) {
+    allow_descriptors(2 * u64::from(descriptor.as_raw_fd().unsigned_abs()));
+}
+
+/// Raises this process's limit on descriptors to `wanted`, or as far as it may.
+pub fn allow_descriptors(wanted: u64) {
     let limit = getrlimit(Resource::Nofile);
-    let wanted = 2 * u64::from(descriptor.as_raw_fd().unsigned_abs());
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(wanted);
     if limit.current.is_some_and(|current| current < wanted) {
-        let current = Some(limit.maximum.unwrap_or(u64::MAX).min(2 * wanted));
-        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
 }
 

@@ -2,8 +2,8 @@
 //! outlive their owner.
 //!
 //! A pid alone is never trusted, because pids are reused. A process is a [`ProcessId`]: its pid
-//! together with its start time. A zombie is not a process. All per-OS code in heeler is here,
-//! and a fact that an OS does not give comes back as `None`, never as a guess.
+//! together with its start time. A zombie is not a process. The per-OS code is in `os`, and a
+//! fact that an OS does not give comes back as `None`, never as a guess.
 
 mod exits;
 mod os;
@@ -14,7 +14,7 @@ pub mod tmux;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-pub use exits::ExitWatcher;
+pub use exits::{ExitWatcher, allow_descriptors};
 use heeler_model::ProcessId;
 pub use os::{
     arguments, describe, in_pid_domain, lock_holders, matching, open_files, started_at, variables,
@@ -102,6 +102,18 @@ mod tests {
         child.kill().unwrap();
         assert_eq!(exits.recv_timeout(Duration::from_secs(30)), Ok(process));
         assert!(!is_alive(process), "it is not reaped yet, so it is a zombie");
+        child.wait().unwrap();
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn an_argument_that_is_not_utf8_hides_no_other() {
+        use std::os::unix::ffi::OsStrExt;
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "echo; read _"]).arg(std::ffi::OsStr::from_bytes(b"caf\xe9")).arg("last");
+        let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        assert_eq!(arguments(child.id())[3..], ["caf\u{fffd}", "last"]);
         child.wait().unwrap();
     }
 

@@ -14,7 +14,7 @@ use crate::conversation::append_text;
 use crate::pattern::PatternError;
 use crate::rule::Undecided;
 use crate::subject::{Subject, Transcript};
-use crate::{MAX_TRANSCRIPT_BYTES, Rule, RuleAction, RuleEvent, RuleSet, file};
+use crate::{MAX_TRANSCRIPT_BYTES, Rule, RuleAction, RuleEvent, RuleSet};
 
 /// How often rules may keep turns going between two prompts of a person.
 const MAX_HELD_STOPS: u32 = 3;
@@ -175,7 +175,7 @@ fn transcript(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Option<Str
 }
 
 fn ending_of(path: &Path) -> std::io::Result<String> {
-    let mut file = file::open(path)?;
+    let mut file = heeler_state::open_file(path)?;
     let (size, limit) = (file.metadata()?.len(), MAX_TRANSCRIPT_BYTES as u64);
     file.seek(SeekFrom::Start(size.saturating_sub(limit)))?;
     let mut bytes = Vec::with_capacity(size.min(limit) as usize);

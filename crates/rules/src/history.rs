@@ -57,7 +57,7 @@ fn replay(recordings: &[Recording], rules: &RuleSet, mut take: impl FnMut(Past))
                     let Some(recording) = recordings.get(index) else { break };
                     let mut builder =
                         Builder::new(recording.provider, &recording.session_id, rules);
-                    let problems = recording.replay(&mut |activity| builder.push(activity));
+                    let problems = recording.skim(&mut |activity| builder.push(activity));
                     let _ = sender.send((index, (Past::of(builder.finish()), problems)));
                 }
             });

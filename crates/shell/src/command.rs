@@ -20,6 +20,8 @@ pub struct SimpleCommand {
 /// A redirection to or from a file, such as `2>> log`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Redirect {
+    /// With its own spacing and quotes.
+    pub written: String,
     pub operator: String,
     pub target: Word,
 }
@@ -73,7 +75,7 @@ impl SimpleCommand {
     }
 
     /// Whether the name of the program, and of each wrapper, is known without running anything.
-    pub fn name_is_literal(&self) -> bool {
+    pub(crate) fn name_is_literal(&self) -> bool {
         self.layers().filter_map(<[Word]>::first).all(|name| name.literal)
     }
 

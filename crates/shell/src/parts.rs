@@ -27,6 +27,7 @@ impl<'tree> Parts<'tree> {
                     source.get(node.start_byte()..operator_end).unwrap_or_default().trim();
                 if let Some(target) = words.next_if(|_| !operator.ends_with('-')) {
                     self.redirects.push(Redirect {
+                        written: abridged(source, node.start_byte()..target.end_byte()),
                         operator: operator.to_owned(),
                         target: Word::read(target, source),
                     });
@@ -102,4 +103,9 @@ pub(crate) fn here_document<'a>(redirect: Node, source: &'a str) -> Option<(&'a 
 
 pub(crate) fn named_children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+}
+
+fn abridged(source: &str, range: std::ops::Range<usize>) -> String {
+    let text = source.get(range).unwrap_or_default();
+    text[..text.floor_char_boundary(MAX_WRITTEN_BYTES)].to_owned()
 }

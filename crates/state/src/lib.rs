@@ -18,4 +18,4 @@ pub use records::{Handoff, Health, Held, Job, Jobs, Reported};
 pub use session_folder::{SessionFolder, SessionLock, Stored};
 pub use settings::{GuardMode, GuardSettings, Profiles, RuleNumber, Settings, SettingsError};
 pub use sweep::sweep;
-pub use text::read_text;
+pub use text::{open_file, read_text};

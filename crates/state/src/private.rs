@@ -24,9 +24,12 @@ pub fn open_append(path: &Path) -> io::Result<File> {
     options().create(true).append(true).open(path)
 }
 
-/// Replaces the file in one step, so a reader sees the old bytes or the new.
+/// Replaces the file in one step, so a reader sees the old bytes or the new, also after a power cut.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    write_then(path, bytes, |temporary| fs::rename(temporary, path))
+    write_then(path, bytes, |temporary| {
+        File::open(temporary)?.sync_all()?;
+        fs::rename(temporary, path)
+    })
 }
 
 /// As [`replace`], for a file that need not survive a power cut. ext4 starts writing a file to

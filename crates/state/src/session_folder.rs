@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use heeler_model::Provider;
-use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Dirs, private};
+use crate::{Dirs, open_file, private};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_ID_BYTES: usize = 200;
@@ -48,6 +47,14 @@ impl SessionFolder {
         is_name.then(|| Self { path: dirs.sessions(provider).join(session_id) })
     }
 
+    /// The folders of every runtime's sessions.
+    pub fn all(dirs: &Dirs) -> impl Iterator<Item = Self> {
+        Provider::RUNTIMES.into_iter().flat_map(move |provider| {
+            let entries = dirs.sessions(provider).read_dir().into_iter().flatten().flatten();
+            entries.filter_map(move |entry| Self::new(dirs, provider, entry.file_name().to_str()?))
+        })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -55,11 +62,9 @@ impl SessionFolder {
     /// `None` when there is no such file. A damaged file is `InvalidData`, and one from a
     /// newer heeler is `Unsupported`.
     pub fn read<T: Stored>(&self) -> io::Result<Option<T>> {
-        // Without NONBLOCK, a pipe in the file's place would hold the reader for ever.
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(self.path.join(T::FILE), flags, Mode::empty()) {
-            Err(rustix::io::Errno::NOENT) => return Ok(None),
-            opened => File::from(opened?),
+        let file = match open_file(&self.path.join(T::FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            opened => opened?,
         };
         let mut text = String::with_capacity(8 * 1024);
         file.take(MAX_FILE_BYTES).read_to_string(&mut text)?;
@@ -84,7 +89,20 @@ impl SessionFolder {
     /// processes keep writing to the folder there is only a queue, and it waits up to ten times that.
     pub fn lock(&self, patience: Duration) -> io::Result<SessionLock> {
         private::create_dir(&self.path)?;
-        let file = private::open_append(&self.path.join("lock"))?;
+        self.take(private::open_append(&self.lock_path())?, patience)
+    }
+
+    pub fn lock_path(&self) -> PathBuf {
+        self.path.join("lock")
+    }
+
+    /// Whether [`Self::lock`] would time out. It makes no file.
+    pub fn is_stuck(&self, patience: Duration) -> bool {
+        let taken = open_file(&self.lock_path()).and_then(|file| self.take(file, patience));
+        taken.is_err_and(|error| error.kind() == io::ErrorKind::TimedOut)
+    }
+
+    fn take(&self, file: File, patience: Duration) -> io::Result<SessionLock> {
         let started = Instant::now();
         let is_moving = || {
             let written = self.path.metadata().and_then(|folder| folder.modified());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use heeler_model::{ProcessId, Provider};
+use heeler_model::ProcessId;
 
 use crate::{Dirs, Jobs, Reported, SessionFolder, private};
 
@@ -20,13 +20,7 @@ pub fn sweep(dirs: &Dirs, now: SystemTime, is_alive: impl Fn(ProcessId) -> bool)
     if changed_within(&stamp, INTERVAL, now) {
         return;
     }
-    let folders = Provider::RUNTIMES.into_iter().flat_map(|provider| {
-        let entries = fs::read_dir(dirs.sessions(provider)).into_iter().flatten().flatten();
-        entries.filter_map(move |entry| {
-            SessionFolder::new(dirs, provider, entry.file_name().to_str()?)
-        })
-    });
-    let removed = folders
+    let removed = SessionFolder::all(dirs)
         .filter(|folder| {
             is_over(folder, now, &is_alive) && fs::remove_dir_all(folder.path()).is_ok()
         })
@@ -59,6 +53,8 @@ fn changed_within(path: &Path, span: Duration, now: SystemTime) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use heeler_model::Provider;
+
     use super::*;
 
     #[test]

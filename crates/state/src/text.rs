@@ -1,6 +1,16 @@
-//! Reads a file that a person types, up to a limit.
+//! Opens and reads files that heeler does not control.
 
+use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
+
+/// Opens a file to read. `File::open` would wait for ever on a pipe in its place.
+pub fn open_file(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
 
 /// The error says whether it is too large or not UTF-8. `limit` is a whole number of KiB.
 pub fn read_text(file: impl Read, limit: u64) -> io::Result<String> {

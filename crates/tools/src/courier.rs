@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use heeler_deliver::{Attempt, Message, Outcome, Receipt, Recipient};
 
 use crate::outbox::{Outbox, Place};
+use crate::pace::Pace;
 
 /// A busy host queues this many messages. Further batches merge until it takes one.
 const MAX_IN_FLIGHT: usize = 4;
@@ -25,6 +26,7 @@ pub(crate) struct Courier {
     /// The latest attempt, unless it delivered.
     pub(crate) trouble: Option<Attempt>,
     in_flight: Vec<Parcel>,
+    pace: Pace,
     failures: u32,
     retry_at: Option<Instant>,
 }
@@ -56,7 +58,8 @@ impl Courier {
             let now = Instant::now();
             let due = (self.outbox.due(now))
                 .filter(|_| is_clear && self.failures <= MAX_RETRIES)
-                .map(|due| due.max(self.retry_at.unwrap_or(due)).saturating_duration_since(now));
+                .map(|due| due.max(self.retry_at.unwrap_or(due)).saturating_duration_since(now))
+                .map(|due| due.max(self.pace.delay(now)));
             match (&self.recipient, due) {
                 (Some(recipient), Some(Duration::ZERO)) => {
                     let (number, text) = self.outbox.pack();
@@ -82,6 +85,7 @@ impl Courier {
             let is_unsent = parcel.receipt.can_withdraw();
             if !is_lost && !is_unsent && !std::mem::replace(&mut parcel.charged, true) {
                 self.outbox.charge(number, Instant::now());
+                self.pace.count(Instant::now());
             }
             if attempt.is_some() {
                 self.trouble = attempt.filter(|attempt| attempt.outcome != Outcome::Delivered);

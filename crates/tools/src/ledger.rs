@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use heeler_deliver::Recipient;
 use heeler_model::Background;
 use heeler_model::text::clean_line;
 use heeler_state::{Job as StoredJob, Jobs, SessionFolder};
@@ -115,6 +116,19 @@ impl Ledger {
         self.courier.recipient = None;
         self.is_closed = true;
         self.jobs.iter().for_each(|job| job.stop.cancel());
+    }
+
+    pub(crate) fn close_for_move(&mut self, successor: impl FnOnce() -> Option<Recipient>) {
+        let is_awaited = |job: &&Job| job.ending.is_none() && !job.stop.is_cancelled();
+        for job in self.jobs.iter().filter(is_awaited) {
+            let ending = "it was stopped, because this conversation moved to another process. \
+                          Start it again if you still need it.";
+            self.courier.outbox.push(&job.label, [Text::Ending(ending.into())]);
+        }
+        self.close();
+        if self.courier.outbox.due(Instant::now()).is_some() {
+            self.courier.recipient = successor();
+        }
     }
 
     pub(crate) fn list(&self) -> Option<String> {

@@ -18,6 +18,7 @@ mod label;
 mod ledger;
 mod monitoring;
 mod outbox;
+mod pace;
 pub mod permissions;
 mod request;
 mod toolbox;

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use heeler_deliver::Recipient;
 use heeler_state::{Dirs, SessionFolder};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::conversation::Conversation;
 use crate::label::{Kind, Label};
-use crate::ledger::Job;
+use crate::ledger::{Job, Ledger};
 use crate::request::Action;
 use crate::{Caller, Request, agents};
 
@@ -80,9 +81,23 @@ impl Toolbox {
 
     /// The conversation was cleared or deleted: its jobs stop, and nothing more is sent to it.
     pub fn close(&self, session_id: &str) {
+        self.close_with(session_id, Ledger::close);
+    }
+
+    /// The conversation goes on in another process, where these jobs cannot be read or stopped.
+    /// So they stop, and the one that `successor` finds is told.
+    pub fn close_for_move(
+        &self,
+        session_id: &str,
+        successor: impl FnOnce() -> Option<Recipient> + Send + 'static,
+    ) {
+        self.close_with(session_id, |ledger| ledger.close_for_move(successor));
+    }
+
+    fn close_with(&self, session_id: &str, order: impl FnOnce(&mut Ledger) + Send + 'static) {
         let mut conversations = self.conversations();
         let Some(conversation) = conversations.open.remove(session_id) else { return };
-        conversation.tell(|ledger| ledger.close());
+        conversation.tell(order);
         conversations.closed.push(conversation);
         if conversations.closed.len() > MAX_CLOSED {
             conversations.closed.remove(0);

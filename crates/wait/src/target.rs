@@ -1,6 +1,6 @@
 //! Reads a target's text.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::Ipv6Addr;
 use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -45,16 +45,8 @@ impl Endpoint {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
-        is_localhost(&self.host)
-            || self.host.parse().is_ok_and(|address: IpAddr| is_own(address.to_canonical()))
+        heeler_http::is_loopback(&self.host)
     }
-}
-
-/// RFC 6761 reserves `localhost`, and every name under it, for loopback.
-pub(crate) fn is_localhost(name: &str) -> bool {
-    let last = name.trim_end_matches('.').rsplit('.').next();
-    last.is_some_and(|label| label.eq_ignore_ascii_case("localhost"))
 }
 
 impl Target {

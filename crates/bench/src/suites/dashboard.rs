@@ -23,12 +23,13 @@ pub(super) const SUITE: Suite = Suite {
         same sessions as `discover`. The first frame is the first that lists them, timed from before \
         the process starts, as the median of 10 runs (3 for abtop). Latency runs from just before \
         the record is rewritten until the screen shows it, over 100 changes. abtop does not show \
-        prompts, so its latency is that of a new row in a transcript, over 5 changes. Rest is 10 s, and so leaves out the rescan that `discover --follow` shows, \
-        in which the times on screen still count seconds, and no session is in tmux.",
+        prompts, so its latency is that of a new row in a transcript, over 5 changes. Rest is 30 s, \
+        which takes in one safety rescan. The times on screen still count seconds, and no session \
+        is in tmux.",
     run,
 };
 
-const REST: Duration = Duration::from_secs(10);
+const REST: Duration = Duration::from_secs(30);
 
 struct Figures {
     first_frame: Duration,

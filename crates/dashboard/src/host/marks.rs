@@ -27,7 +27,8 @@ pub(super) fn load(dirs: &Dirs, key: &Key) -> Marks {
 }
 
 pub(super) fn save(dirs: &Dirs, key: &Key, marks: Marks) -> io::Result<()> {
-    folder(dirs, key).map_or(Ok(()), |folder| folder.write(&marks))
+    folder(dirs, key)
+        .map_or(Ok(()), |folder| folder.lock(LOCK_PATIENCE).and_then(|_lock| folder.write(&marks)))
 }
 
 /// The last desktop notification about a session.

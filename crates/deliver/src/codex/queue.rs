@@ -3,19 +3,19 @@
 //! A queued message cannot be taken back, and would run when the thread is next resumed. So it
 //! is queued only when the thread is ready to take it.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use heeler_model::ProcessId;
-use heeler_model::text::clean_line;
 use heeler_observe::{Options, Sources};
+use heeler_process::supervise::Program;
 
 use super::Thread;
 use super::rollout::{Rollout, Turn};
 use super::terminal::MOVED_ON;
 use crate::receipt::Errand;
-use crate::{Attempt, Message, Outcome};
+use crate::{Attempt, Message, Outcome, program};
 
 const SILENCE: Duration = Duration::from_secs(45);
 
@@ -80,17 +80,15 @@ impl Wake {
     }
 
     fn enqueue(&mut self) -> Result<(), Attempt> {
-        let failed = |cause: &str| {
-            Attempt::new(Outcome::Failed, format!("`codex queue`: {}", clean_line(cause, 300)))
+        let arguments = ["queue", "--thread", &self.thread.id, "--message", self.message.text()];
+        let words = [self.program().into()].into_iter().chain(arguments.map(OsString::from));
+        let home = [("CODEX_HOME".into(), self.thread.home.clone().into())];
+        let named = |attempt: Attempt| {
+            Attempt::new(attempt.outcome, format!("`codex queue`: {}", attempt.detail))
         };
-        let output = Command::new(self.program())
-            .args(["queue", "--thread", &self.thread.id, "--message", self.message.text()])
-            .env("CODEX_HOME", &self.thread.home)
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| failed(&error.to_string()))?;
-        if !output.status.success() {
-            return Err(failed(&String::from_utf8_lossy(&output.stderr)));
+        let ended = program::run(&Program::Words(words.collect()), None, &home).map_err(named)?;
+        if ended.code != 0 {
+            return Err(named(ended.attempt()));
         }
         self.explained_at = Some(Instant::now());
         Ok(())

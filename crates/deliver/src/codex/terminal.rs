@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use heeler_model::{ProcessId, Session};
-use heeler_observe::codex::ControlSocket;
+use heeler_observe::codex::{ControlSocket, SIDE_CHAT};
 use heeler_process::Process;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -66,6 +66,7 @@ impl Attachment {
                 new["cwd"] == thread["cwd"]
                     && new["parentThreadId"].is_null()
                     && new["ephemeral"] != true
+                    && new["threadSource"] != SIDE_CHAT
                     && (is_recent(&new["createdAt"]) || is_recent(&thread["updatedAt"]))
             });
         // With another terminal in the folder, the new thread may be that one's.

@@ -16,7 +16,7 @@ use std::{fs, thread};
 use heeler_model::Provider;
 use heeler_state::{Dirs, SessionFolder, Settings, private};
 use jiff::{SignedDuration, Timestamp};
-use notify::{RecursiveMode, Watcher};
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::session::Session;
 use crate::fold::{Rulebook, Source};
@@ -57,11 +57,8 @@ fn serve(dirs: &Dirs) -> notify::Result<()> {
     let lock = private::open_append(&dirs.state.join("clock.lock"))?;
     lock.lock()?;
     let (changed, changes) = mpsc::channel();
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        if !event.is_ok_and(|event| event.kind.is_access()) {
-            let _ = changed.send(());
-        }
-    })?;
+    let config = Config::default().with_event_kinds(EventKindMask::CORE);
+    let mut watcher = RecommendedWatcher::new(changed, config)?;
     watcher.watch(&alarms(dirs), RecursiveMode::NonRecursive)?;
     let mut deadlines: HashMap<OsString, Timestamp> = HashMap::new();
     loop {
@@ -84,7 +81,7 @@ fn serve(dirs: &Dirs) -> notify::Result<()> {
                 .unsigned_abs()
                 .max(SHORTEST_SLEEP)
         });
-        if changes.recv_timeout(sleep) == Err(RecvTimeoutError::Disconnected) {
+        if let Err(RecvTimeoutError::Disconnected) = changes.recv_timeout(sleep) {
             return Ok(());
         }
         changes.try_iter().for_each(drop);

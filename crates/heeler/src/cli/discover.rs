@@ -1,12 +1,12 @@
 use std::process::ExitCode;
 
-use heeler_model::{Problem, Snapshot};
+use heeler_model::{Problem, Snapshot, phrases};
 use heeler_observe::{Follower, Options, Sources};
 use heeler_state::{Dirs, Settings};
 use jiff::Timestamp;
 
 use crate::error::Result;
-use crate::{output, session_table, session_words};
+use crate::{output, session_table};
 
 /// List every agent, those that need you first
 #[derive(Default, clap::Args)]
@@ -44,7 +44,7 @@ pub(super) fn run(args: Args, json: bool) -> Result<ExitCode> {
     }
     let snapshot = heeler_observe::discover(&sources, options);
     if args.summary {
-        print_summary(&session_words::summary(&snapshot.sessions), json)?;
+        print_summary(&phrases::summary(&snapshot.sessions), json)?;
     } else if json {
         output::print_json(&snapshot)?;
     } else {
@@ -82,7 +82,7 @@ fn follow(mut follower: Follower, dirs: &Dirs, json: bool) -> Result<ExitCode> {
 fn follow_summary(mut follower: Follower, json: bool) -> Result<ExitCode> {
     let mut printed = None;
     loop {
-        let summary = session_words::summary(&follower.snapshot().sessions);
+        let summary = phrases::summary(&follower.snapshot().sessions);
         if printed.as_ref() != Some(&summary) {
             print_summary(printed.insert(summary), json)?;
         }

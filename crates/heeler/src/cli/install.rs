@@ -3,6 +3,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use heeler_model::Provider;
+use heeler_model::phrases::short_path;
 use heeler_model::text::clean_line;
 use heeler_setup::{Binary, Change, Goal, Hosts, Part, Plan, Target};
 use heeler_state::Dirs;
@@ -103,7 +104,7 @@ pub(super) fn carry_out(
 fn write_summary(text: &mut String, change: &Change, home: &Path) {
     let Target { provider, part, path, .. } = &change.target;
     let (host, part, action) = (provider.title(), Part::title(*part), change.action());
-    let path = output::short_path(path, home);
+    let path = short_path(path, home);
     let _ = writeln!(text, "{BOLD}{host:<12}{BOLD:#} {part:<11} {GREEN}{action}{GREEN:#} {path}");
 }
 

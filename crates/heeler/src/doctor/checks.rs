@@ -4,11 +4,10 @@ use std::path::Path;
 
 use heeler_hook::Failure;
 use heeler_model::Provider;
+use heeler_model::phrases::brief;
 use heeler_state::{Dirs, Settings, private};
 use jiff::Timestamp;
 use serde::Serialize;
-
-use crate::duration;
 
 pub(super) const ALL: &[fn(&Context) -> Vec<Check>] =
     &[settings_files, state_folder, hook_failures, super::guard::check, super::rules::check];
@@ -102,7 +101,7 @@ fn hook_failures(context: &Context) -> Vec<Check> {
         let failure = Failure::latest(context.dirs, provider)?;
         let age = Timestamp::now().duration_since(failure.at).unsigned_abs();
         let (host, ago, trace) =
-            (provider.title(), duration::brief(age), Failure::path(context.dirs, provider));
+            (provider.title(), brief(age), Failure::path(context.dirs, provider));
         (age < FAILURE_SHOWN).then(|| {
             Check::fault(
                 "hook",

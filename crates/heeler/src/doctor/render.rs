@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anstyle::Style;
+use heeler_model::phrases::short_path;
 use heeler_model::text::clean_line;
 use heeler_setup::{PartState, PartStatus};
 
@@ -11,7 +12,7 @@ use super::capabilities::Support;
 use super::checks::Verdict;
 use super::runtime::Runtime;
 use super::{Advice, Report};
-use crate::output::{BOLD, DIM, GREEN, RED, YELLOW, short_path};
+use crate::output::{BOLD, DIM, GREEN, RED, YELLOW};
 
 const DETAIL_CHARS: usize = 1000;
 

@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use heeler_deliver::Recipient;
 use heeler_model::Provider;
@@ -13,15 +13,17 @@ use heeler_observe::claude::registry::Record;
 use heeler_state::Dirs;
 use heeler_tools::permissions::ClaudeSettings;
 use heeler_tools::{Caller, Role, Toolbox};
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::changes::{self, Watch};
 
 /// At 120 s Claude Code backgrounds a call itself, and its result would cross `/clear`.
 const PATIENCE: Duration = Duration::from_secs(110);
+const MOVE_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_ANCESTORS: usize = 8;
 
 pub(super) struct Claude {
     host: Host,
-    _watcher: Option<RecommendedWatcher>,
+    _watcher: Option<Watch>,
 }
 
 #[derive(Clone)]
@@ -43,7 +45,7 @@ impl Claude {
         let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
         let project = project.unwrap_or_else(|| super::stranger().cwd);
         let host = Host { config: dirs.claude.clone(), project, pid };
-        Self { _watcher: host.close_when_cleared(Arc::clone(toolbox)), host }
+        Self { _watcher: host.close_when_left(Arc::clone(toolbox)), host }
     }
 
     pub(super) fn permit(&self, command: &str) -> Result<(), String> {
@@ -72,47 +74,61 @@ impl Host {
         Record::read(&Record::path(&self.config, self.pid?)).ok()
     }
 
+    /// Empty when they cannot all be read.
     fn arguments(&self) -> Vec<String> {
-        let pid = self.pid.unwrap_or_else(std::os::unix::process::parent_id);
-        heeler_process::arguments(pid)
+        let own =
+            heeler_process::arguments(self.pid.unwrap_or_else(std::os::unix::process::parent_id));
+        match self.record().map_or(Ok(Vec::new()), |record| record.job_options(&self.config)) {
+            Ok(of_job) if !own.is_empty() => [own, of_job].concat(),
+            _ => Vec::new(),
+        }
     }
 
     fn settings(&self) -> ClaudeSettings {
-        ClaudeSettings::read(&self.config, &self.project, &self.arguments())
+        let moved_to = self.record().and_then(|record| record.cwd).map(PathBuf::from);
+        let projects = [&*self.project, moved_to.as_ref().unwrap_or(&self.project)];
+        ClaudeSettings::read(&self.config, projects, &self.arguments())
     }
 
     fn recipient(&self, record: &Record) -> Result<Recipient, String> {
-        let reads_on =
-            self.arguments().join(" ").replace('=', " ").contains("--input-format stream-json");
-        if record.is_headless() && !reads_on {
+        let arguments = self.arguments();
+        let prints = arguments.iter().any(|word| word == "-p" || word == "--print");
+        let reads_on = arguments.join(" ").replace('=', " ").contains("--input-format stream-json");
+        if (prints || record.is_headless()) && !reads_on {
             return Err("`claude -p` ends with its turn".into());
         }
         if record.messaging_socket_path.is_none() {
             return Err("this Claude Code has no inbox".into());
         }
-        self.refusal().map_or(Ok(()), Err)?;
+        self.settings().bars_messages().map_or(Ok(()), Err)?;
         let host = self.clone();
         let recipient = Recipient::claude(&self.config, record.pid, &record.session_id);
-        Ok(recipient.map_err(|why| why.detail)?.unless(move || host.refusal()))
+        Ok(recipient.map_err(|why| why.detail)?.unless(move || host.settings().bars_messages()))
     }
 
-    fn refusal(&self) -> Option<String> {
-        let cause = "the user has set Claude Code's `crossSessionInbound` to `refuse`";
-        self.settings().refuses_messages().then(|| cause.into())
-    }
-
-    fn close_when_cleared(&self, toolbox: Arc<Toolbox>) -> Option<RecommendedWatcher> {
-        let (host, mut current) = (self.clone(), self.record()?.session_id);
-        let on_change = move |event: notify::Result<notify::Event>| {
-            // Reading the record is an event too.
-            if event.is_ok_and(|event| !event.kind.is_access())
-                && let Some(record) = host.record().filter(|record| record.session_id != current)
-            {
-                toolbox.close(&std::mem::replace(&mut current, record.session_id));
+    /// The process that a parked conversation goes on in. It may still be starting.
+    fn successor(&self, job_id: &str) -> Option<Recipient> {
+        let started = Instant::now();
+        while started.elapsed() < MOVE_PATIENCE {
+            match Record::of_job(&self.config, job_id).filter(|it| it.status.is_some()) {
+                Some(record) => return self.recipient(&record).ok(),
+                None => std::thread::sleep(Duration::from_millis(200)),
             }
-        };
-        let mut watcher = notify::recommended_watcher(on_change).ok()?;
-        watcher.watch(&Record::path(&self.config, self.pid?), RecursiveMode::NonRecursive).ok()?;
-        Some(watcher)
+        }
+        None
+    }
+
+    fn close_when_left(&self, toolbox: Arc<Toolbox>) -> Option<Watch> {
+        let (host, mut current) = (self.clone(), self.record()?.session_id);
+        changes::watch(&Record::path(&self.config, self.pid?), move |_| {
+            let Some(record) = host.record() else { return };
+            if let Some(job_id) = record.parked_job_id {
+                let host = host.clone();
+                toolbox.close_for_move(&current, move || host.successor(&job_id));
+            } else if record.session_id != current {
+                toolbox.close(&current);
+            }
+            current = record.session_id;
+        })
     }
 }

@@ -9,8 +9,9 @@ use heeler_deliver::Recipient;
 use heeler_model::Provider;
 use heeler_state::{Dirs, Settings};
 use heeler_tools::{Caller, Role, Toolbox};
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use rmcp::model::RequestMetaObject;
+
+use super::changes::{self, Watch};
 
 const DEFAULT_TOOL_TIMEOUT: Duration = Duration::from_secs(300);
 /// A longer block keeps the person's next prompt waiting for no gain.
@@ -35,16 +36,12 @@ pub(super) fn caller(dirs: &Dirs, meta: &RequestMetaObject) -> Option<Caller> {
 }
 
 /// Ends a thread's jobs when Codex closes it, which removes its writer lock.
-pub(super) fn close_with_threads(dirs: &Dirs, toolbox: Arc<Toolbox>) -> Option<RecommendedWatcher> {
-    let on_change = move |event: notify::Result<notify::Event>| {
-        let removals = event.into_iter().filter(|event| event.kind.is_remove());
-        for lock in removals.flat_map(|event| event.paths) {
+pub(super) fn close_with_threads(dirs: &Dirs, toolbox: Arc<Toolbox>) -> Option<Watch> {
+    changes::watch(&heeler_observe::codex::locks_folder(&dirs.codex), move |event| {
+        for lock in event.paths.iter().filter(|_| event.kind.is_remove()) {
             toolbox.close(&lock.file_stem().unwrap_or_default().to_string_lossy());
         }
-    };
-    let mut watcher = notify::recommended_watcher(on_change).ok()?;
-    watcher.watch(&dirs.codex.join("thread-writer-locks"), RecursiveMode::NonRecursive).ok()?;
-    Some(watcher)
+    })
 }
 
 fn tool_timeout(dirs: &Dirs) -> Option<Duration> {

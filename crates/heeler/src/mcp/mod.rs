@@ -1,5 +1,6 @@
 //! `heeler mcp`: the tools, for Claude Code and Codex. Each host starts it as its own child.
 
+mod changes;
 mod claude;
 mod codex;
 
@@ -38,7 +39,7 @@ struct Server {
     dirs: Dirs,
     toolbox: Arc<Toolbox>,
     claude: OnceLock<Claude>,
-    codex_locks: OnceLock<Option<notify::RecommendedWatcher>>,
+    codex_locks: OnceLock<Option<changes::Watch>>,
 }
 
 impl ServerHandler for Server {

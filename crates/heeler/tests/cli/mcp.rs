@@ -10,7 +10,11 @@ struct Client {
 
 impl Client {
     fn start(sandbox: &Sandbox) -> Self {
-        let mut client = Self { server: sandbox.heeler(["mcp"]).spawn(), last_id: 0 };
+        Self::of(sandbox.heeler(["mcp"]).spawn())
+    }
+
+    fn of(server: Running) -> Self {
+        let mut client = Self { server, last_id: 0 };
         let info = json!({ "name": "test", "version": "0" });
         let hello =
             json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info });
@@ -143,4 +147,23 @@ fn monitors_end_with_the_server() {
         }
         until("all to end", || client.server.has_exited() && !is_running(grandchild));
     }
+}
+
+#[test]
+fn a_monitor_ends_with_its_thread_even_when_no_file_watch_can_be_made() {
+    let sandbox = Sandbox::new();
+    let lock = sandbox.write("~/.codex/thread-writer-locks/t1.lock", "");
+    // The limit is lowered inside a user namespace, so nothing else on the machine feels it.
+    let script = r#"echo 0 > /proc/sys/user/max_inotify_instances && exec "$0" mcp"#;
+    let server = sandbox.command("unshare").args(["-Ur", "sh", "-c", script]).arg(sandbox.binary());
+    let mut client = Client::of(server.spawn());
+    let arguments = json!({ "command": "echo $$ > pid; exec sleep 600" });
+    let meta = json!({ "threadId": "t1" });
+    client.request(
+        "tools/call",
+        json!({ "name": "sentinel_monitor", "arguments": arguments, "_meta": meta }),
+    );
+    let command = pid_in(&sandbox, "pid");
+    std::fs::remove_file(lock).unwrap();
+    until("the monitor to end", || !is_running(command));
 }

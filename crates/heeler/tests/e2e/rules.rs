@@ -19,6 +19,7 @@ fn refusals_become_a_rule_and_every_event_is_enforced(runtime: Runtime) {
     an_edit_is_blocked(&sandbox, &agent);
     a_stop_rule_holds_and_lets_go(&sandbox, &agent);
     the_analyzer_is_offered(&agent);
+    a_blocked_prompt_shows_the_reason(&sandbox, &agent);
 }
 on_each_runtime!(refusals_become_a_rule_and_every_event_is_enforced);
 
@@ -93,6 +94,14 @@ fn a_stop_rule_holds_and_lets_go(sandbox: &Sandbox, agent: &Agent) {
     agent.see("still holds");
     agent.idle();
     std::fs::remove_file(sandbox.project().join(".claude/hookify.tests.local.md")).unwrap();
+}
+
+fn a_blocked_prompt_shows_the_reason(sandbox: &Sandbox, agent: &Agent) {
+    agent.idle();
+    rule(sandbox, "secret", "event: prompt\naction: block\npattern: hunter2");
+    agent.submit("log in with hunter2");
+    agent.see("Message of secret");
+    assert!(!agent.has_heard("hunter2"));
 }
 
 fn the_analyzer_is_offered(agent: &Agent) {

@@ -166,6 +166,15 @@ fn the_claude_plugin_works_alone_and_runs_nothing_twice() {
     };
     assert_eq!(one_turn(), (1, vec!["mcp__plugin_heeler_heeler__sentinel_ping"]));
 
+    let agent = sandbox.start(Runtime::Claude);
+    agent.submit("/heeler:heeler-rule never deploy on Fridays");
+    let request = agent.heard("heeler rules test --rule -");
+    assert!(request.text().contains("never deploy on Fridays"));
+    assert!(request.body.to_string().contains("heeler:heeler-conversation-analyzer"));
+    agent.idle();
+    agent.quit();
+    std::fs::remove_dir_all(sandbox.path(".claude/audit")).unwrap();
+
     let settings = sandbox.read("~/.claude/settings.json");
     sandbox.install(Runtime::Claude, &[]);
     assert_eq!(one_turn(), (1, vec!["mcp__heeler__sentinel_ping"]));

@@ -35,6 +35,9 @@ pub struct Session {
     /// The id that this process had before it began a new conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous_session_id: Option<String>,
+    /// The pid that had that id, if it is not this one.
+    #[serde(skip)]
+    pub previous_pid: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,6 +113,7 @@ impl Session {
             provider,
             session_id: session_id.to_owned(),
             previous_session_id: None,
+            previous_pid: None,
             name: None,
             cwd: None,
             version: None,
@@ -239,8 +243,13 @@ impl Session {
         }
     }
 
+    /// The id and the pid of the conversation that this one took the place of.
+    pub fn predecessor(&self) -> Option<(&str, Option<u32>)> {
+        Some((self.previous_session_id.as_deref()?, self.previous_pid.or(self.pid)))
+    }
+
     /// It shows a prompt, its turn failed, or it asked a question.
-    pub fn needs_person(&self) -> bool {
+    pub(crate) fn needs_person(&self) -> bool {
         self.urgency() <= 2
     }
 

@@ -31,11 +31,19 @@ pub fn tool_outcome(is_error: bool, output: &str, denial: Option<&str>) -> ToolO
     }
 }
 
-/// What an open call would start, were it to go on in the background.
+/// What an open call would start in the background, or stop there.
 #[derive(Clone, Debug)]
 pub(super) enum Starts {
     Agent,
-    Task { kind: &'static str, description: Option<String>, one_shot: bool },
+    Task {
+        kind: &'static str,
+        description: Option<String>,
+        one_shot: bool,
+    },
+    /// A task that is stopped gets no notification.
+    Stop {
+        task: String,
+    },
 }
 
 impl Starts {
@@ -43,6 +51,9 @@ impl Starts {
         let (kind, one_shot) = match (call.kind(), call.name.as_str()) {
             (ToolKind::Delegate, _) => return Some(Self::Agent),
             (ToolKind::Shell, _) => ("shell", !call.command().is_some_and(runs_for_ever)),
+            (_, "TaskStop" | "KillShell") => {
+                return Some(Self::Stop { task: call.argument(&["task_id", "shell_id"])?.into() });
+            }
             (_, "Monitor") => ("monitor", false),
             (_, "Workflow") => ("workflow", true),
             _ => return None,
@@ -56,6 +67,10 @@ impl Starts {
         let launch: Launch =
             result.details.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         match self {
+            Self::Stop { task } if result.outcome == ToolOutcome::Succeeded => {
+                out.push(Event::BackgroundEnded { id: task });
+            }
+            Self::Stop { .. } => {}
             Self::Agent => report_delegation(call_id, launch, &result, out),
             Self::Task { kind, description, one_shot } => {
                 if let Some(id) = launch.background_task_id.or(launch.task_id) {

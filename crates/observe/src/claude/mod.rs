@@ -14,13 +14,15 @@ use std::path::{Path, PathBuf};
 pub use calls::{notified_endings, runs_for_ever, tool_outcome};
 use heeler_model::{Problem, Provider, Reason, Session};
 use heeler_process::Process;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use registry::{REWRITE_TIME, Record};
 use session::Conversation;
 pub(crate) use transcript::Transcript;
 
 use crate::adapter::{Adapter, Changes, Scene, mark_stale};
 use crate::file;
+
+const MOVE_TIME: SignedDuration = SignedDuration::from_secs(20);
 
 #[derive(Debug)]
 pub(crate) struct Claude {
@@ -40,6 +42,8 @@ struct Entry {
     session: Option<Session>,
     problems: Vec<Problem>,
     look_again_at: Option<Timestamp>,
+    /// Its conversation is moving to the background, and should have arrived by then.
+    moved_by: Option<Timestamp>,
 }
 
 impl Claude {
@@ -53,8 +57,35 @@ impl Claude {
     }
 
     fn is_record(&self, path: &Path) -> bool {
-        let stem = file::name(path).strip_suffix(".json");
-        stem.is_some_and(|pid| pid.parse::<u32>().is_ok()) && path.parent() == Some(&self.registry)
+        registry::pid_of(path).is_some() && path.parent() == Some(&self.registry)
+    }
+
+    /// A conversation that moves to the background gets a new process and a new id. The old row
+    /// gives way to the new one, so that nobody takes the move for an exit.
+    fn follow_moves(&mut self, now: Timestamp) {
+        let parked = |(path, entry): (&PathBuf, &Entry)| {
+            let record = entry.record.as_ref()?;
+            Some((
+                path.clone(),
+                record.parked_job_id.clone()?,
+                record.session_id.clone(),
+                record.pid,
+            ))
+        };
+        for (path, job, id, pid) in self.entries.iter().filter_map(parked).collect::<Vec<_>>() {
+            let runs_job = |record: &Record| record.job_id.as_ref() == Some(&job);
+            let mut of_job = (self.entries.values_mut())
+                .filter(|entry| entry.record.as_ref().is_some_and(runs_job));
+            let successor = of_job.find_map(|entry| entry.session.as_mut().filter(|it| it.live));
+            let has_arrived = successor.is_some();
+            if let Some(session) = successor {
+                (session.previous_session_id, session.previous_pid) = (Some(id), Some(pid));
+            }
+            let Some(entry) = self.entries.get_mut(&path) else { continue };
+            let deadline = *entry.moved_by.get_or_insert(now.checked_add(MOVE_TIME).unwrap_or(now));
+            entry.session.take_if(|_| has_arrived || now >= deadline);
+            entry.look_again_at = entry.session.as_ref().map(|_| deadline);
+        }
     }
 }
 
@@ -79,6 +110,7 @@ impl Adapter for Claude {
                 || entry.is_touched_by(changes);
             !is_due || entry.refresh(path, &self.config_dir, scene)
         });
+        self.follow_moves(now);
     }
 
     fn sessions(&self) -> Vec<&Session> {
@@ -143,7 +175,12 @@ impl Entry {
         }
         let Some(record) = &self.record else { return true };
         self.process = record.process();
-        if self.process.is_none() && !scene.options.all {
+        if record.parked_job_id.is_some() && self.process.is_some() {
+            return true;
+        }
+        self.moved_by = None;
+        let has_no_conversation = record.spare || record.parked_job_id.is_some();
+        if has_no_conversation || (self.process.is_none() && !scene.options.all) {
             (self.session, self.conversation) = (None, None);
             return true;
         }

@@ -13,6 +13,8 @@ use crate::file;
 
 /// The record is rewritten in place, so a read can meet half of it.
 const TORN_READ_RETRIES: u32 = 10;
+/// A longer name under `projects/` is cut and hashed.
+pub(crate) const WHOLE_NAME_BYTES: usize = 200;
 pub(super) const REWRITE_TIME: SignedDuration = SignedDuration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -27,6 +29,13 @@ pub struct Record {
     /// `busy`, `idle`, `shell` or `waiting`. Absent while the session starts.
     pub status: Option<String>,
     pub waiting_for: Option<String>,
+    /// It runs in the background as this job.
+    pub job_id: Option<String>,
+    /// Its conversation has moved to this job, and its terminal shows the list of agents.
+    pub parked_job_id: Option<String>,
+    /// It was started ahead of time for a background job, and has none yet.
+    #[serde(default)]
+    pub(super) spare: bool,
     #[serde(default)]
     pub(super) proc_start: Value,
     pub(super) pid_domain: Option<String>,
@@ -69,6 +78,27 @@ impl Record {
         })
     }
 
+    /// The record of the live process that runs a background job.
+    pub fn of_job(config_dir: &Path, job_id: &str) -> Option<Self> {
+        let files = file::list(&config_dir.join("sessions")).ok()?.into_iter();
+        let mut records =
+            files.filter(|path| pid_of(path).is_some()).flat_map(|it| Self::read(&it));
+        records.find(|it| it.job_id.as_deref() == Some(job_id) && it.process().is_some())
+    }
+
+    /// The options of a background job. Its process may have been started before it, without them.
+    pub fn job_options(&self, config_dir: &Path) -> io::Result<Vec<String>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Job {
+            #[serde(default)]
+            respawn_flags: Vec<String>,
+        }
+        let Some(id) = &self.job_id else { return Ok(Vec::new()) };
+        let job = file::read_small(&config_dir.join(format!("jobs/{id}/state.json")))?;
+        Ok(serde_json::from_slice::<Job>(&job)?.respawn_flags)
+    }
+
     /// It was started with `-p`, or by an SDK.
     pub fn is_headless(&self) -> bool {
         self.entrypoint.as_deref().is_some_and(|entrypoint| entrypoint.starts_with("sdk"))
@@ -78,8 +108,11 @@ impl Record {
     pub fn transcript(&self, config_dir: &Path) -> PathBuf {
         let name = format!("{}.jsonl", self.session_id.replace('/', "-"));
         let projects = config_dir.join("projects");
-        let usual = projects.join(folder_name(self.cwd.as_deref().unwrap_or_default())).join(&name);
-        let may_exist = self.prompted_at.is_some() || self.status.as_deref() != Some("idle");
+        let folder = folder_name(self.cwd.as_deref().unwrap_or_default());
+        let usual = projects.join(&folder).join(&name);
+        let may_exist = folder.len() > WHOLE_NAME_BYTES
+            || self.prompted_at.is_some()
+            || self.status.as_deref() != Some("idle");
         if !may_exist || usual.exists() {
             return usual;
         }
@@ -99,6 +132,11 @@ impl Record {
     pub(super) fn status_since(&self) -> Option<Timestamp> {
         Timestamp::from_millisecond(self.status_updated_at.or(self.started_at)?).ok()
     }
+}
+
+/// The pid that a record's file is named by. The folder also holds keys, which are not to be opened.
+pub(super) fn pid_of(path: &Path) -> Option<u32> {
+    file::name(path).strip_suffix(".json")?.parse().ok()
 }
 
 pub(super) fn is_being_written(path: &Path) -> bool {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
@@ -164,6 +166,22 @@ pub(super) fn is_irrelevant(line: &str) -> bool {
     } else {
         word_after(r#","attachment":{"type":""#).is_some_and(|kind| kind != "queued_command")
     }
+}
+
+/// The call's id, if the line is nothing but one call's successful result. Inside a text a quote is
+/// escaped, so a key with plain quotes is always one of the row's own.
+pub(super) fn plain_result(line: &str) -> Option<&str> {
+    static KEYS: LazyLock<[Finder; 3]> = LazyLock::new(|| {
+        [r#""tool_use_id":""#, r#""is_error":true"#, r#""type":"text""#].map(Finder::new)
+    });
+    let [id_key, others @ ..] = &*KEYS;
+    let mut ids = id_key.find_iter(line.as_bytes());
+    let start = ids.next()? + id_key.needle().len();
+    let is_plain = line.ends_with('}')
+        && ids.next().is_none()
+        && others.iter().all(|key| key.find(line.as_bytes()).is_none())
+        && line.contains(r#""type":"tool_result""#);
+    Some(line.get(start..)?.split_once('"').filter(|_| is_plain)?.0)
 }
 
 /// Whether a line that does not fit [`Row`] is valid, and of a type that heeler does not read.

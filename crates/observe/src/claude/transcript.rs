@@ -1,11 +1,13 @@
 //! Translates a Claude Code transcript into activity.
 
-use heeler_model::{Context, Event, PromptOrigin, Tokens, ToolCall, TurnOutcome, push_bounded};
+use heeler_model::{
+    Context, Event, PromptOrigin, Tokens, ToolCall, ToolOutcome, TurnOutcome, push_bounded,
+};
 use jiff::Timestamp;
 
 use super::calls::{CallResult, Starts, notified_endings, tool_outcome};
 use super::rows::{self, Block, Message, Origin, QueuedCommand, Row};
-use crate::jsonl::{Output, TextOr, Translator};
+use crate::jsonl::{Output, Reading, TextOr, Translator};
 
 /// How many open calls and ended children are remembered.
 const MAX_REMEMBERED: usize = 256;
@@ -14,6 +16,7 @@ const MAX_REMEMBERED: usize = 256;
 pub(crate) struct Transcript {
     /// The file is a sub-agent's, and its rows are that agent's own.
     of_child: bool,
+    reading: Reading,
     context: Context,
     open_calls: Vec<(String, Starts)>,
     /// Each block of a reply is a row that repeats the usage, and the last has the final count.
@@ -29,6 +32,13 @@ pub(crate) struct Transcript {
 impl Translator for Transcript {
     fn translate(&mut self, line: &str, out: &mut Output) -> serde_json::Result<()> {
         if rows::is_irrelevant(line) {
+            return Ok(());
+        }
+        if self.reading == Reading::Skim
+            && let Some(id) = rows::plain_result(line)
+        {
+            let (call_id, outcome) = (id.to_owned(), ToolOutcome::Succeeded);
+            out.push(Event::ToolEnded { call_id, outcome, output: line.to_owned() });
             return Ok(());
         }
         let mut row: Row = match serde_json::from_str(line) {
@@ -73,6 +83,10 @@ impl Translator for Transcript {
 impl Transcript {
     pub(crate) fn of_child() -> Self {
         Self { of_child: true, ..Self::default() }
+    }
+
+    pub(crate) fn reading(self, reading: Reading) -> Self {
+        Self { reading, ..self }
     }
 
     fn learn_context(&mut self, row: &mut Row, out: &mut Output) {

@@ -21,6 +21,7 @@ const MAX_PAGES: usize = 100;
 pub(super) struct LoadedThread {
     pub(super) session_id: Option<String>,
     pub(super) parent_thread_id: Option<String>,
+    pub(super) forked_from_id: Option<String>,
     pub(super) thread_source: Option<String>,
     pub(super) ephemeral: bool,
     pub(super) status: ThreadStatus,

@@ -15,6 +15,9 @@ pub(crate) struct Meta {
     pub(crate) id: String,
     session_id: Option<String>,
     parent_thread_id: Option<String>,
+    pub(super) forked_from_id: Option<String>,
+    /// The rows before this one are copies of its parent's.
+    pub(super) subagent_history_start_ordinal: u64,
     pub(crate) cwd: Option<String>,
     pub(super) cli_version: Option<String>,
     pub(super) originator: Option<String>,
@@ -62,11 +65,14 @@ pub(super) fn created_at(thread_id: &str) -> Option<Timestamp> {
     Timestamp::from_millisecond(millis).ok()
 }
 
-/// The folders that may hold the thread's rollout. They are named in Codex's local time.
+/// The folders that may hold the thread's first rollout. They are named in Codex's local time.
 pub(super) fn day_folders(home: &Path, thread_id: &str) -> Vec<PathBuf> {
-    let created = created_at(thread_id).unwrap_or_else(Timestamp::now);
+    folders_around(home, created_at(thread_id).unwrap_or_else(Timestamp::now))
+}
+
+pub(super) fn folders_around(home: &Path, time: Timestamp) -> Vec<PathBuf> {
     let day = |hours| {
-        let time = created.checked_add(SignedDuration::from_hours(hours)).ok()?;
+        let time = time.checked_add(SignedDuration::from_hours(hours)).ok()?;
         Some(home.join("sessions").join(time.strftime("%Y/%m/%d").to_string()))
     };
     let mut folders: Vec<PathBuf> = [-12, 0, 14].into_iter().filter_map(day).collect();
@@ -74,10 +80,24 @@ pub(super) fn day_folders(home: &Path, thread_id: &str) -> Vec<PathBuf> {
     folders
 }
 
+/// The thread's id in `rollout-<time>-<thread>.jsonl`. After a rewind the thread goes on in a new
+/// file, `rollout-<time>-<thread>_<another id>.jsonl`, in the folder of that day.
+pub(super) fn thread_of(rollout: &Path) -> Option<&str> {
+    let ids =
+        file::name(rollout).strip_suffix(".jsonl")?.get("rollout-YYYY-MM-DDThh-mm-ss-".len()..)?;
+    ids.split('_').next()
+}
+
+/// Orders one thread's rollouts. The ids ascend with time, which the local time in a name may not.
+pub(crate) fn rewind_id(rollout: &Path) -> Option<&str> {
+    Some(file::name(rollout).strip_prefix("rollout-")?.split_once('_')?.1)
+}
+
+/// The thread's latest rollout in these folders.
 pub(super) fn find_in(folders: &[PathBuf], thread_id: &str) -> Option<PathBuf> {
-    let ending = format!("{thread_id}.jsonl");
-    let mut files = folders.iter().flat_map(|folder| file::list(folder).unwrap_or_default());
-    files.find(|path| file::name(path).ends_with(&ending))
+    let files = folders.iter().flat_map(|folder| file::list(folder).unwrap_or_default());
+    let own = files.filter(|path| thread_of(path) == Some(thread_id));
+    own.max_by(|left, right| rewind_id(left).cmp(&rewind_id(right)))
 }
 
 /// Every `sessions/YYYY/MM/DD` folder, newest first.
@@ -90,8 +110,9 @@ pub(crate) fn all_day_folders(home: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// The rollout of a thread. The file appears at the first prompt.
-pub fn find_rollout(codex_home: &Path, thread_id: &str) -> Option<PathBuf> {
-    find_in(&day_folders(codex_home, thread_id), thread_id)
-        .or_else(|| find_in(&all_day_folders(codex_home), thread_id))
+/// The latest rollout of a thread. The file appears at the first prompt.
+pub(super) fn find_rollout(home: &Path, thread_id: &str) -> Option<PathBuf> {
+    let (all, first_days) = (all_day_folders(home), day_folders(home, thread_id));
+    let (since, before) = all.split_at(all.partition_point(|it| Some(it) >= first_days.first()));
+    find_in(since, thread_id).or_else(|| find_in(before, thread_id))
 }

@@ -10,6 +10,7 @@ mod output;
 mod rollout;
 mod rows;
 mod session;
+mod slow;
 mod socket;
 mod terminals;
 mod thread;
@@ -20,8 +21,7 @@ use std::path::{Path, PathBuf};
 
 use daemon::Daemon;
 pub(crate) use files::Meta;
-pub use files::find_rollout;
-use heeler_model::{Problem, Provider, Reason, Session, Status};
+use heeler_model::{Problem, ProcessId, Provider, Reason, Session, Status};
 use heeler_process::Process;
 use jiff::{SignedDuration, Timestamp};
 pub use output::CallOutput;
@@ -33,6 +33,8 @@ use thread::Thread;
 use crate::adapter::{Adapter, Changes, Echoes, Scene};
 use crate::file;
 
+/// The `threadSource` of the thread that `/side` opens beside a conversation.
+pub const SIDE_CHAT: &str = "tui_side_chat";
 /// How often a terminal's title is read, while a call may be waiting for approval.
 const TITLE_POLL: SignedDuration = SignedDuration::from_millis(500);
 
@@ -74,14 +76,18 @@ impl Adapter for Codex {
         self.problems.clear();
         let was_connected = self.daemon.is_some();
         self.read_daemon(hosts_changed || echo_is_due, scene);
-        self.read_locks(hosts_changed || echo_is_due || was_connected != self.daemon.is_some());
+        let daemon = self.daemon_process();
+        let may_have_new_holders =
+            hosts_changed || echo_is_due || was_connected != self.daemon.is_some();
+        self.read_locks(may_have_new_holders, daemon.as_ref());
+        self.look_for_rewinds(changes);
         for (id, thread) in &mut self.threads {
             if thread.is_live() || scene.options.all {
                 thread.read(id, &self.home);
                 self.problems.extend(thread.problem());
             }
         }
-        self.describe(scene);
+        self.describe(daemon.map(|process| process.id), scene);
     }
 
     fn sessions(&self) -> Vec<&Session> {
@@ -94,6 +100,9 @@ impl Adapter for Codex {
 
     fn add_folders(&self, folders: &mut BTreeSet<PathBuf>) {
         folders.extend([self.locks(), self.control_folder()]);
+        if self.threads.values().any(Thread::is_live) {
+            folders.extend(files::folders_around(&self.home, Timestamp::now()));
+        }
         let live = self.threads.iter().filter(|(_, thread)| thread.is_live());
         folders.extend(live.flat_map(|(id, thread)| thread.folders(id, &self.home)));
     }
@@ -103,13 +112,18 @@ impl Adapter for Codex {
     }
 }
 
+/// Holds a file for each thread that is open.
+pub fn locks_folder(home: &Path) -> PathBuf {
+    home.join("thread-writer-locks")
+}
+
 impl Codex {
     pub(crate) fn new(home: &Path) -> Self {
         Self { home: home.to_owned(), ..Self::default() }
     }
 
     fn locks(&self) -> PathBuf {
-        self.home.join("thread-writer-locks")
+        locks_folder(&self.home)
     }
 
     fn control_folder(&self) -> PathBuf {
@@ -135,7 +149,7 @@ impl Codex {
         }
     }
 
-    fn read_locks(&mut self, may_have_new_holders: bool) {
+    fn read_locks(&mut self, may_have_new_holders: bool, daemon: Option<&Process>) {
         let folder = self.locks();
         let locks = match file::list(&folder) {
             Ok(locks) => locks,
@@ -150,11 +164,10 @@ impl Codex {
             }
         }
         self.threads.retain(|_, thread| thread.locked_at.is_some() || thread.in_daemon.is_some());
-        let daemon = self.daemon_process();
         for thread in self.threads.values_mut() {
             thread.host.take_if(|host| !heeler_process::is_alive(host.id));
             if thread.in_daemon.is_some() && thread.host.is_none() {
-                thread.host.clone_from(&daemon);
+                thread.host = daemon.cloned();
             }
         }
         // Reading the kernel's table of locks takes milliseconds, so it is done only for a reason.
@@ -174,6 +187,18 @@ impl Codex {
         }
     }
 
+    fn look_for_rewinds(&mut self, changes: &Changes) {
+        let mut todays = files::folders_around(&self.home, Timestamp::now());
+        todays.retain(|folder| !self.threads.is_empty() && changes.includes(folder));
+        let listed: Vec<PathBuf> =
+            todays.iter().flat_map(|folder| file::list(folder).unwrap_or_default()).collect();
+        for path in listed.iter().chain(&changes.paths) {
+            if let Some(thread) = files::thread_of(path).and_then(|id| self.threads.get_mut(id)) {
+                thread.meet(path);
+            }
+        }
+    }
+
     fn daemon_process(&self) -> Option<Process> {
         let record = file::read_small(&self.home.join("app-server-daemon/daemon.pid")).ok()?;
         let record: serde_json::Value = serde_json::from_slice(&record).ok()?;
@@ -182,9 +207,8 @@ impl Codex {
             .filter(|process| start.is_none_or(|start| start == process.id.start))
     }
 
-    fn describe(&mut self, scene: &mut Scene) {
+    fn describe(&mut self, daemon: Option<ProcessId>, scene: &mut Scene) {
         let threads = || self.threads.iter().filter(|(_, thread)| !thread.is_internal());
-        let daemon = self.daemon_process().map(|process| process.id);
         let mut sessions = Vec::new();
         // News from elsewhere must not put off a look that is planned.
         let planned = self.poll_at.take().filter(|at| *at > Timestamp::now());

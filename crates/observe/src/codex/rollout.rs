@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::rows::{self, Approvals, Payload, Row, TokenInfo};
+use super::slow::SlowCommands;
 use super::{CallOutput, Meta, items};
 use crate::jsonl::{Output, Text, Translator};
 
@@ -23,6 +24,9 @@ pub(crate) struct Rollout {
     /// For a sub-agent's file in history: its parent, or `None` inside if that is the root.
     parent: Option<Option<String>>,
     has_meta: bool,
+    /// How many more rows are copies of the parent's.
+    inherited_rows: u64,
+    slow: SlowCommands,
     open_calls: Vec<OpenCall>,
     /// The script that is running, and whether it has made a call.
     script: Option<(ToolCall, bool)>,
@@ -44,9 +48,15 @@ struct OpenCall {
 
 impl Translator for Rollout {
     fn translate(&mut self, line: &str, out: &mut Output) -> serde_json::Result<()> {
+        if self.inherited_rows > 0 {
+            self.inherited_rows -= 1;
+            return Ok(());
+        }
         type Handler = fn(&mut Rollout, Payload, &mut Output);
         let handle: Handler = match rows::kinds(line)? {
-            ("session_meta", _) => return parse(line, out).map(|meta| self.meta(meta, out)),
+            ("session_meta", _) => {
+                return serde_json::from_str(line).map(|row| self.meta(row, out));
+            }
             ("turn_context", _) => return parse(line, out).map(|it| self.approvals = it),
             ("event_msg", "task_started") => |_, _, out| out.push(Event::TurnStarted),
             ("event_msg", "task_complete") => Self::task_complete,
@@ -94,11 +104,14 @@ impl Rollout {
         Self { parent: Some(parent), ..Self::history() }
     }
 
-    fn meta(&mut self, meta: Meta, out: &mut Output) {
+    fn meta(&mut self, Row { timestamp, ordinal, payload: meta }: Row<Meta>, out: &mut Output) {
+        out.set_time(timestamp);
         // A forked child's file repeats its parent's rows, this one included.
         if std::mem::replace(&mut self.has_meta, true) {
             return;
         }
+        self.inherited_rows =
+            meta.subagent_history_start_ordinal.saturating_sub(ordinal).saturating_sub(1);
         if let Some(parent) = self.parent.clone() {
             let event =
                 Event::ChildStarted { call_id: None, child: meta.id, agent_type: meta.agent_role };
@@ -129,6 +142,7 @@ impl Rollout {
             out.push(Event::BackgroundEnded { id: id.to_owned() });
         }
         match item["type"].as_str() {
+            Some("CommandExecution") if self.slow.end(item, out) => {}
             Some("UserMessage") => self.prompt(items::text(item), out),
             Some("AgentMessage") if item["delivery"] == "async" && item["questions"].is_array() => {
                 self.open_question = Some(items::text(item));
@@ -164,6 +178,9 @@ impl Rollout {
             None => payload.name,
         };
         let call = ToolCall { id: payload.call_id.unwrap_or_default(), name, input };
+        if self.slow.takes_poll(&call) {
+            return;
+        }
         if call.name == "exec" {
             self.finish(out);
             self.script = Some((call.clone(), false));
@@ -189,6 +206,9 @@ impl Rollout {
 
     fn result(&mut self, payload: Payload, out: &mut Output) {
         let (Some(call_id), Some(json)) = (payload.call_id, payload.output) else { return };
+        if self.slow.takes_answer(&call_id) {
+            return;
+        }
         let raw =
             serde_json::from_str(json.get()).map_or_else(|_| json.to_string(), |it: Text| it.0);
         let CallOutput { mut outcome, text, still_running } = CallOutput::parse(&raw);
@@ -205,10 +225,14 @@ impl Rollout {
                 outcome = report_spawn(&call_id, outcome, &text, out);
             }
             (Some(OpenCall { kind: ToolKind::Shell, detail, .. }), Some(id)) => {
+                let is_held = self.is_history && self.slow.hold(&call_id, &id);
                 let description = detail.map(|command| clean_line(&command, 200));
                 // Its end wakes nobody.
                 let task = Background { id, kind: "shell".into(), description, one_shot: false };
                 out.push(Event::BackgroundStarted(task));
+                if is_held {
+                    return;
+                }
             }
             _ => {}
         }
@@ -249,6 +273,7 @@ impl Rollout {
     fn end_turn(&mut self, outcome: TurnOutcome, reply: Option<String>, out: &mut Output) {
         self.finish(out);
         self.open_calls.clear();
+        self.slow.release(out);
         out.push(Event::TurnEnded(outcome));
         // Only the child's own file says how it ended, and with what.
         if let (Some(parent), Some(child)) = (self.parent.clone(), out.agent.clone()) {

@@ -9,6 +9,8 @@ use crate::jsonl::Text;
 #[derive(Deserialize)]
 pub(super) struct Row<'a, Payload> {
     pub(super) timestamp: Option<&'a str>,
+    #[serde(default)]
+    pub(super) ordinal: u64,
     pub(super) payload: Payload,
 }
 

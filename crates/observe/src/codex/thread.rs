@@ -7,7 +7,7 @@ use heeler_process::Process;
 use jiff::Timestamp;
 
 use super::daemon::LoadedThread;
-use super::{Meta, Rollout, files};
+use super::{Meta, Rollout, SIDE_CHAT, files};
 use crate::tail::{Tail, USUAL_LOOK_BACK};
 
 #[derive(Debug, Default)]
@@ -20,11 +20,24 @@ pub(super) struct Thread {
     pub(super) meta: Option<Meta>,
     pub(super) tail: Option<Tail<Rollout>>,
     was_searched_for: bool,
+    rewound_to: Option<PathBuf>,
+}
+
+/// A reply is written before the rows that end its turn, and may be long.
+fn tail_of(rollout: PathBuf) -> Tail<Rollout> {
+    Tail::new(rollout, Rollout::default()).looking_back(USUAL_LOOK_BACK)
 }
 
 impl Thread {
     pub(super) fn is_live(&self) -> bool {
         self.host.is_some() || self.in_daemon.is_some()
+    }
+
+    /// Notes one of its rollouts, which may be the one in which it goes on after a rewind.
+    pub(super) fn meet(&mut self, rollout: &Path) {
+        if files::rewind_id(rollout) > self.rewound_to.as_deref().and_then(files::rewind_id) {
+            self.rewound_to = Some(rollout.to_owned());
+        }
     }
 
     pub(super) fn read(&mut self, id: &str, home: &Path) {
@@ -35,9 +48,11 @@ impl Thread {
                 (None, false) => files::find_rollout(home, id),
                 (None, true) => files::find_in(&files::day_folders(home, id), id),
             };
-            // A reply is written before the rows that end its turn, and may be long.
-            self.tail =
-                path.map(|path| Tail::new(path, Rollout::default()).looking_back(USUAL_LOOK_BACK));
+            self.tail = path.map(tail_of);
+        }
+        let current = self.tail.as_ref().and_then(|tail| files::rewind_id(&tail.path));
+        if let Some(path) = self.rewound_to.take_if(|path| files::rewind_id(path) > current) {
+            self.tail = Some(tail_of(path));
         }
         if let Some(tail) = &mut self.tail {
             tail.read();
@@ -79,7 +94,16 @@ impl Thread {
 
     pub(super) fn parent(&self) -> Option<&str> {
         let loaded = self.in_daemon.as_ref().and_then(|it| it.parent_thread_id.as_deref());
-        loaded.or_else(|| self.meta.as_ref()?.parent())
+        loaded.or_else(|| self.meta.as_ref()?.parent()).or_else(|| self.shown_beside())
+    }
+
+    /// A side chat is no new conversation. It can ask for approval, so it counts as a child.
+    fn shown_beside(&self) -> Option<&str> {
+        let loaded = self.in_daemon.iter().map(|it| (&it.thread_source, &it.forked_from_id));
+        let written = self.meta.iter().map(|it| (&it.thread_source, &it.forked_from_id));
+        let mut as_side_chat =
+            loaded.chain(written).filter(|(source, _)| source.as_deref() == Some(SIDE_CHAT));
+        as_side_chat.find_map(|(_, original)| original.as_deref())
     }
 
     /// The thread at the top of this one's tree. `None` if this is it.

@@ -77,11 +77,13 @@ impl Announcer {
         for key in changed {
             let Some(tracked) = self.tracked.get_mut(&key) else { continue };
             let mut session = present(&tracked.seen);
-            let before =
-                gone.iter().position(|old| tracked.told.is_none() && continues(old, &session));
+            let before = gone.iter().position(|old| {
+                session.predecessor() == Some((&old.session_id, old.pid))
+                    || (tracked.told.is_none() && continues(old, &session))
+            });
             session.previous_session_id = match before {
                 Some(index) => Some(gone.swap_remove(index).session_id),
-                None => tracked.told.as_ref().and_then(|told| told.previous_session_id.clone()),
+                None => tracked.told.as_ref().unwrap_or(&session).previous_session_id.clone(),
             };
             let hold = if round == 1 || before.is_some() {
                 Duration::ZERO

@@ -1,17 +1,21 @@
 //! Keeps a file watch on each wanted folder or, until that exists, on the nearest one above it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use heeler_model::Problem;
 use notify::{Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
+type Identity = (u64, u64);
+
 pub(super) struct Watches {
     /// An error when the system has no more to give.
     watcher: notify::Result<RecommendedWatcher>,
     wanted: BTreeSet<PathBuf>,
-    active: BTreeSet<PathBuf>,
+    /// With the folder that each path named when its watch began.
+    active: BTreeMap<PathBuf, Option<Identity>>,
     /// A folder has come or gone, so the same wishes may need other watches.
     is_outdated: bool,
     refused: Option<Problem>,
@@ -26,7 +30,7 @@ impl Watches {
         Self {
             watcher,
             wanted: BTreeSet::new(),
-            active: BTreeSet::new(),
+            active: BTreeMap::new(),
             is_outdated: false,
             refused,
         }
@@ -50,13 +54,18 @@ impl Watches {
 
     /// Drops the watches at and below `path`, which may be on folders that were replaced.
     pub(super) fn forget(&mut self, path: &Path) {
-        for folder in self.active.extract_if(.., |folder| folder.starts_with(path)) {
-            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&folder));
-        }
-        self.is_outdated = true;
+        self.drop_where(|folder, _| folder.starts_with(path));
     }
 
+    /// A watch goes along, and hears nothing, when a folder above its own is renamed.
     pub(super) fn check_again(&mut self) {
+        self.drop_where(|folder, known| identity(folder) != *known);
+    }
+
+    fn drop_where(&mut self, is_stale: impl FnMut(&PathBuf, &mut Option<Identity>) -> bool) {
+        for (folder, _) in self.active.extract_if(.., is_stale) {
+            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&folder));
+        }
         self.is_outdated = true;
     }
 
@@ -70,23 +79,24 @@ impl Watches {
             return Vec::new();
         }
         let nearest = |folder: &PathBuf| {
-            let exists = |path: &&Path| self.active.contains(*path) || path.is_dir();
+            let exists = |path: &&Path| self.active.contains_key(*path) || path.is_dir();
             folder.ancestors().find(exists).map(Path::to_owned)
         };
         let needed: BTreeSet<PathBuf> = wanted.iter().filter_map(nearest).collect();
-        for folder in self.active.extract_if(.., |folder| !needed.contains(folder)) {
+        for (folder, _) in self.active.extract_if(.., |folder, _| !needed.contains(folder)) {
             let _ = watcher.unwatch(&folder);
         }
         self.refused = None;
         let mut begun = Vec::new();
         for folder in needed {
-            if self.active.contains(&folder) {
+            if self.active.contains_key(&folder) {
                 continue;
             }
+            let known = identity(&folder);
             match watcher.watch(&folder, RecursiveMode::NonRecursive) {
                 Ok(()) => {
                     begun.extend(wanted.get(&folder).cloned());
-                    self.active.insert(folder);
+                    self.active.insert(folder, known);
                     // A folder below it may have been made before the watch began.
                     self.is_outdated = true;
                 }
@@ -103,6 +113,10 @@ impl Watches {
     }
 }
 
+fn identity(folder: &Path) -> Option<Identity> {
+    folder.metadata().ok().map(|it| (it.dev(), it.ino()))
+}
+
 fn refusal(error: &notify::Error) -> Problem {
     let cause = match &error.kind {
         notify::ErrorKind::MaxFilesWatch => {
@@ -115,4 +129,31 @@ fn refusal(error: &notify::Error) -> Problem {
         "file watches",
         format!("{cause}; heeler goes on by rescanning every second"),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_rescan_moves_a_watch_to_the_folder_that_took_its_place() {
+        let home = tempfile::tempdir().unwrap();
+        let [parent, folder] = ["config", "config/sessions"].map(|name| home.path().join(name));
+        fs::create_dir_all(&folder).unwrap();
+        let (sender, events) = mpsc::channel();
+        let mut watches = Watches::new(sender);
+        watches.keep([folder.clone()].into());
+
+        fs::rename(parent, home.path().join("old")).unwrap();
+        fs::create_dir_all(&folder).unwrap();
+        watches.check_again();
+        assert_eq!(watches.keep([folder.clone()].into()), std::slice::from_ref(&folder));
+        fs::write(folder.join("new"), "").unwrap();
+        let mut heard = std::iter::from_fn(|| events.recv_timeout(Duration::from_secs(30)).ok());
+        assert!(heard.any(|event| event.unwrap().paths.contains(&folder.join("new"))));
+    }
 }

@@ -1,8 +1,7 @@
 //! A JSON-lines file as a stream of activity, read a piece at a time.
 
 use std::collections::VecDeque;
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use heeler_model::{Activity, Event};
@@ -69,16 +68,14 @@ impl<T: Translator + 'static> Lines<T> {
     /// process can have descriptors.
     fn read_more(&mut self) -> io::Result<usize> {
         self.buffer.drain(..self.start);
-        let kept = self.buffer.len();
-        (self.start, self.searched) = (0, kept);
-        self.buffer.resize(kept + self.read_size, 0);
-        let read = file::open(&self.path)
-            .and_then(|(it, _)| it.read_at(&mut self.buffer[kept..], self.position));
-        let size = *read.as_ref().unwrap_or(&0);
-        self.buffer.truncate(kept + size);
+        (self.start, self.searched) = (0, self.buffer.len());
+        self.buffer.reserve(self.read_size);
+        let (mut file, _) = file::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.position))?;
+        let size = file.take(self.read_size as u64).read_to_end(&mut self.buffer)?;
         self.position += size as u64;
         self.read_size = LARGEST_READ.min(self.read_size * 2);
-        read
+        Ok(size)
     }
 
     fn translate(&mut self, end: usize, faults: &mut Faults) {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Child, Recording};
-use crate::claude::registry::folder_name;
+use crate::claude::registry::{WHOLE_NAME_BYTES, folder_name};
 use crate::codex::{Meta, files};
 use crate::jsonl::MAX_LINE_BYTES;
 use crate::opencode::database::Database;
@@ -39,9 +39,8 @@ pub fn recent(
     since: Option<Timestamp>,
 ) -> (Vec<Recording>, Vec<Problem>) {
     let mut search = Search { project, since, ..Search::default() };
-    // A long name is cut at 200 characters.
     let prefix = project.map(|folder| folder_name(&folder.to_string_lossy())).unwrap_or_default();
-    let prefix = &prefix[..prefix.len().min(200)];
+    let prefix = &prefix[..prefix.len().min(WHOLE_NAME_BYTES)];
     for (provider, folder) in sources.folders() {
         let folders = match provider {
             Provider::Claude => {
@@ -103,7 +102,7 @@ impl Search<'_> {
         }
     }
 
-    /// A rollout that is named alone still gets the sub-agents that lie beside it.
+    /// A rollout that is named alone still gets the sub-agents and rewinds that lie beside it.
     fn named_file(&mut self, path: &Path) {
         let before = self.recordings.len();
         self.file(path);
@@ -115,7 +114,7 @@ impl Search<'_> {
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
         for sibling in file::list(folder).unwrap_or_default().into_iter().filter(|it| is_lines(it))
         {
-            if Meta::read(&sibling).is_ok_and(|meta| meta.root() == Some(&id)) {
+            if Meta::read(&sibling).is_ok_and(|meta| meta.root().unwrap_or(&meta.id) == id) {
                 self.file(&sibling);
             }
         }
@@ -137,6 +136,7 @@ impl Search<'_> {
             path: path.to_owned(),
             modified,
             bytes: metadata.len(),
+            rewinds: Vec::new(),
             children: Vec::new(),
         };
         let mut reader = io::BufReader::with_capacity(32 << 10, opened.take(MAX_LINE_BYTES));
@@ -204,7 +204,24 @@ impl Search<'_> {
         }
     }
 
+    fn join_rewinds(&mut self) {
+        let is_rewind = |it: &mut Recording| {
+            it.provider == Provider::Codex && files::rewind_id(&it.path).is_some()
+        };
+        for rewind in self.recordings.extract_if(.., is_rewind).collect::<Vec<_>>() {
+            match self.recordings.iter_mut().find(|it| it.session_id == rewind.session_id) {
+                Some(whole) => {
+                    whole.modified = whole.modified.max(rewind.modified);
+                    whole.bytes += rewind.bytes;
+                    whole.rewinds.push(rewind.path);
+                }
+                None => self.recordings.push(rewind),
+            }
+        }
+    }
+
     fn finish(mut self) -> (Vec<Recording>, Vec<Problem>) {
+        self.join_rewinds();
         let children = std::mem::take(&mut self.children);
         // Old versions name only the parent, so the root is found by going up.
         let above: HashMap<&str, &str> = children

@@ -13,6 +13,8 @@ pub use last_turn::read_last_turn;
 pub use locate::{find, recent};
 pub use streams::{Ending, replay_ending};
 
+use crate::jsonl::Reading;
+
 /// One session's stored history.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recording {
@@ -23,6 +25,8 @@ pub struct Recording {
     pub modified: Timestamp,
     /// The size of the session's own file. 0 for a session in a database.
     pub bytes: u64,
+    /// The other rollouts of a Codex thread, which starts a new one at each rewind.
+    rewinds: Vec<PathBuf>,
     children: Vec<Child>,
 }
 
@@ -40,6 +44,12 @@ impl Recording {
     /// `ChildStarted` and `DelegationEnded` can each come twice for one child: from its own
     /// record, and from its parent's.
     pub fn replay(&self, sink: &mut dyn FnMut(Activity)) -> Vec<Problem> {
-        streams::replay(self, sink)
+        streams::replay(self, Reading::Full, sink)
+    }
+
+    /// As [`Self::replay`], for a reader that needs no more of a successful call than that it
+    /// succeeded. Its output may be given as stored, and what it started may be left out.
+    pub fn skim(&self, sink: &mut dyn FnMut(Activity)) -> Vec<Problem> {
+        streams::replay(self, Reading::Skim, sink)
     }
 }

@@ -12,6 +12,7 @@ use super::lines::Lines;
 use crate::claude::{Transcript, subagents};
 use crate::codex::Rollout;
 use crate::file;
+use crate::jsonl::Reading;
 use crate::opencode::conversation;
 use crate::opencode::database::Database;
 
@@ -34,19 +35,24 @@ impl Faults {
     }
 }
 
-pub(super) fn replay(recording: &Recording, sink: &mut dyn FnMut(Activity)) -> Vec<Problem> {
+pub(super) fn replay(
+    recording: &Recording,
+    reading: Reading,
+    sink: &mut dyn FnMut(Activity),
+) -> Vec<Problem> {
     let mut faults = Faults(recording.provider, Vec::new());
     let path = &recording.path;
     match recording.provider {
-        Provider::Claude => merge(claude_streams(path), &mut faults, sink),
+        Provider::Claude => merge(claude_streams(path, reading), &mut faults, sink),
         Provider::Codex => {
             let children = recording.children.iter().map(|child| {
                 let translator = Rollout::history_of_child(child.parent.clone());
                 Lines::boxed(&child.path, translator, Some(child.id.clone()), None)
             });
-            let root = Lines::boxed(path, Rollout::history(), None, None);
+            let own = [path].into_iter().chain(&recording.rewinds);
+            let own = own.map(|path| Lines::boxed(path, Rollout::history(), None, None));
             // At the same instant, a child's own account of its end comes first.
-            merge(children.chain([root]).collect(), &mut faults, sink);
+            merge(children.chain(own).collect(), &mut faults, sink);
         }
         Provider::Opencode | Provider::Process => {
             let replayed = Database::open(path).and_then(|database| {
@@ -113,17 +119,22 @@ fn merge(
     }
 }
 
-fn claude_streams(transcript: &Path) -> Vec<Box<dyn Stream>> {
+fn claude_streams(transcript: &Path, reading: Reading) -> Vec<Box<dyn Stream>> {
     // A sub-agent's file that is named alone is read as a session of its own.
     let is_child = file::name(transcript).starts_with("agent-");
     let translator = if is_child { Transcript::of_child() } else { Transcript::default() };
-    let mut streams = vec![Lines::boxed(transcript, translator, None, None)];
+    let mut streams = vec![Lines::boxed(transcript, translator.reading(reading), None, None)];
     for child in subagents::child_files(transcript).into_iter().take(MAX_CHILDREN) {
         let meta = child.meta();
         let (call_id, agent_type) = (meta.tool_use_id, meta.agent_type);
         let event = Event::ChildStarted { call_id, child: child.id.clone(), agent_type };
         let opening = Some((meta.parent_agent_id, event));
-        streams.push(Lines::boxed(&child.path, Transcript::of_child(), Some(child.id), opening));
+        streams.push(Lines::boxed(
+            &child.path,
+            Transcript::of_child().reading(reading),
+            Some(child.id),
+            opening,
+        ));
     }
     streams
 }

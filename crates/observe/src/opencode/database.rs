@@ -1,7 +1,8 @@
 //! `opencode.db`, read only. The file also holds credentials, so only three tables are named:
 //! `session`, `message` and `part`.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -28,10 +29,16 @@ pub(crate) struct SessionRow {
 /// Do not keep one open: while it is, opencode cannot tidy its log away when it exits.
 pub(crate) struct Database(Connection);
 
+/// SQLite keeps its log beside a link's target, and would wait for ever on a pipe. The file is not
+/// opened here, because closing it would drop the locks of this process's other connections.
+fn real_file(path: &Path) -> io::Result<PathBuf> {
+    let path = path.canonicalize()?;
+    path.is_file().then_some(path).ok_or_else(|| io::Error::other("it is not a regular file"))
+}
+
 impl Database {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        // SQLite would wait for ever on a pipe.
-        crate::file::open(path)
+        let path = &real_file(path)
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         // With no log, nobody is writing. Opening it as usual would leave a new, empty log.
         let mut log = path.as_os_str().to_owned();

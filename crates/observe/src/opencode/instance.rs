@@ -9,18 +9,12 @@ use jiff::{SignedDuration, Timestamp};
 use super::conversation;
 use super::database::{Database, SessionRow};
 use super::log::Run;
+use super::mode::Mode;
 use crate::adapter::Scene;
 use crate::{file, sources};
 
 /// If the database is this far ahead of the plugin, the plugin has stopped reporting.
 const PLUGIN_LAG: SignedDuration = SignedDuration::from_secs(5);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mode {
-    Interface,
-    Run,
-    Server,
-}
 
 #[derive(Debug)]
 pub(super) struct Instance {
@@ -38,35 +32,9 @@ pub(super) struct Instance {
 impl Instance {
     /// `None` for a process that runs no sessions, or uses another data folder.
     pub(super) fn new(process: Process, data: &Path) -> Option<Self> {
-        const RUN_NO_SESSION: [&str; 18] = [
-            "attach",
-            "auth",
-            "providers",
-            "agent",
-            "upgrade",
-            "uninstall",
-            "models",
-            "stats",
-            "export",
-            "import",
-            "session",
-            "mcp",
-            "debug",
-            "db",
-            "completion",
-            "plugin",
-            "--version",
-            "--help",
-        ];
         let pid = process.id.pid;
         let arguments = heeler_process::arguments(pid);
-        let is_command = |word: &&String| word.as_str() == "run" || !word.starts_with("--p");
-        let mode = match arguments.iter().skip(1).find(is_command).map(String::as_str) {
-            Some("run") => Mode::Run,
-            Some("serve" | "web" | "acp") => Mode::Server,
-            Some(command) if RUN_NO_SESSION.contains(&command) => return None,
-            _ => Mode::Interface,
-        };
+        let mode = Mode::of(&arguments)?;
         let real_data = data.canonicalize().ok()?;
         let database = match heeler_process::open_files(pid, |path| path.starts_with(&real_data)) {
             Some(files) if files.is_empty() => return None,

@@ -4,6 +4,7 @@ pub(crate) mod conversation;
 pub(crate) mod database;
 mod instance;
 pub(crate) mod log;
+mod mode;
 pub(crate) mod parts;
 
 use std::collections::{BTreeSet, VecDeque};

@@ -21,7 +21,8 @@ use crate::{OpenFile, Process};
 pub fn describe(pid: u32) -> Option<Process> {
     let mut buffer = [0; 1024];
     let stat = Stat::from_read(read_small(pid, "stat", &mut buffer)?).ok()?;
-    if matches!(stat.state, 'Z' | 'X') {
+    // The state is that of the first thread, which can end before the others.
+    if matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1 {
         return None;
     }
     let tty = match stat.tty_nr() {
@@ -66,7 +67,9 @@ fn open(pid: u32) -> Option<procfs::process::Process> {
 
 /// The command line, with the program first. Empty when it cannot be read.
 pub fn arguments(pid: u32) -> Vec<String> {
-    open(pid).and_then(|process| process.cmdline().ok()).unwrap_or_default()
+    // procfs gives nothing at all if one argument is not UTF-8.
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split('\0').filter(|it| !it.is_empty()).map(Into::into).collect()
 }
 
 pub fn working_directory(pid: u32) -> Option<PathBuf> {
@@ -145,15 +148,19 @@ pub fn in_pid_domain(domain: &str) -> bool {
 /// The socket of a tmux server. It is read from the server, because a pane's program may have
 /// been started without `TMUX`.
 pub(crate) fn tmux_socket(server: u32, _pane_program: u32) -> Option<PathBuf> {
-    let server = open(server)?;
-    let sockets: Vec<u64> = (server.fd().ok()?.flatten())
+    let sockets: Vec<u64> = (open(server)?.fd().ok()?.flatten())
         .filter_map(|descriptor| match descriptor.target {
             FDTarget::Socket(inode) => Some(inode),
             _ => None,
         })
         .collect();
-    let mut named = server.unix().ok()?.into_iter();
-    named.find_map(|socket| socket.path.filter(|_| sockets.contains(&socket.inode)))
+    // procfs cuts a path at its first space, and fails if any socket's is not UTF-8.
+    let table = fs::read(format!("/proc/{server}/net/unix")).ok()?;
+    String::from_utf8_lossy(&table).lines().find_map(|line| {
+        let (fields, path) = line.split_once(" /")?;
+        let inode = fields.split_whitespace().nth(6)?.parse().ok()?;
+        sockets.contains(&inode).then(|| format!("/{path}").into())
+    })
 }
 
 /// A descriptor that becomes readable when the process ends.

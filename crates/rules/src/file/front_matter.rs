@@ -3,10 +3,12 @@
 //! This is not YAML, on purpose: in hookify's files a value is the rest of its line, and a
 //! backslash is just a backslash.
 
+use std::borrow::Cow;
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Entry<'a> {
     /// In lower case.
-    pub(super) key: String,
+    pub(super) key: Cow<'a, str>,
     pub(super) value: &'a str,
     pub(super) line: usize,
 }
@@ -65,7 +67,7 @@ pub(super) fn split(text: &str) -> Result<Document<'_>, (usize, &'static str)> {
 
 fn entry(text: &str, line: usize) -> Option<Entry<'_>> {
     let (key, value) = text.split_once(':')?;
-    let key = unquoted(key.trim()).to_lowercase().replace('-', "_");
+    let key = plain_word(unquoted(key.trim()));
     Some(Entry { key, value: value.trim(), line })
 }
 
@@ -73,8 +75,7 @@ fn entry(text: &str, line: usize) -> Option<Entry<'_>> {
 fn inline_entries(item: &str, line: usize) -> Vec<Entry<'_>> {
     let item = item.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(item);
     let starts_entry = |&comma: &usize| {
-        entry(&item[comma + 1..], line)
-            .is_some_and(|next| CONDITION_KEYS.contains(&next.key.as_str()))
+        entry(&item[comma + 1..], line).is_some_and(|next| CONDITION_KEYS.contains(&&*next.key))
     };
     let ends =
         item.match_indices(',').map(|(comma, _)| comma).filter(starts_entry).chain([item.len()]);
@@ -90,8 +91,17 @@ impl<'a> Entry<'a> {
 
     /// A name or keyword, after which a comment is allowed.
     pub(super) fn word(&self) -> &'a str {
-        let comment = self.value.find(" #").or(self.value.find("\t#"));
+        let opens_comment = |pair: &[u8]| matches!(pair, [b' ' | b'\t', b'#']);
+        let comment = self.value.as_bytes().windows(2).position(opens_comment);
         unquoted(self.value[..comment.unwrap_or(self.value.len())].trim())
+    }
+}
+
+/// In lower case, with `_` between its parts.
+pub(super) fn plain_word(word: &str) -> Cow<'_, str> {
+    match word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_')) {
+        true => word.into(),
+        false => word.to_lowercase().replace(['-', ' '], "_").into(),
     }
 }
 

@@ -6,13 +6,12 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use heeler_state::{Dirs, is_shared};
-use rustix::fs::{Mode, OFlags};
+use heeler_state::{Dirs, is_shared, open_file, read_text};
 use serde::Serialize;
 
 pub(crate) use self::parse::parse;
@@ -166,7 +165,7 @@ fn is_misnamed(path: &Path) -> bool {
     }
     let reads_as_rule = || {
         let has_key = |document: &front_matter::Document, keys: &[&str]| {
-            document.entries.iter().any(|entry| keys.contains(&entry.key.as_str()))
+            document.entries.iter().any(|entry| keys.contains(&&*entry.key))
         };
         read(path).is_ok_and(|text| {
             front_matter::split(&text).is_ok_and(|document| {
@@ -178,11 +177,5 @@ fn is_misnamed(path: &Path) -> bool {
 }
 
 fn read(path: &Path) -> io::Result<String> {
-    heeler_state::read_text(open(path)?, MAX_FILE_BYTES)
-}
-
-/// Without NONBLOCK, a pipe in a file's place would hold the hook for ever.
-pub(crate) fn open(path: &Path) -> io::Result<File> {
-    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?
-        .into())
+    read_text(open_file(path)?, MAX_FILE_BYTES)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::front_matter::{Entry, split};
+use super::front_matter::{Entry, plain_word, split};
 use super::{Fault, Level};
 use crate::rule::{Condition, MAIN_TEXT, Operator, Rule, RuleAction, RuleEvent};
 use crate::subject::canonical_field;
@@ -40,7 +40,7 @@ pub(crate) fn parse(text: &str, path: &Path, faults: &mut Vec<Fault>) -> Option<
         if document.entries[..index].iter().any(|earlier| earlier.key == entry.key) {
             reader.warn(entry.line, format!("`{}` is given twice, and this one counts", entry.key));
         }
-        match entry.key.as_str() {
+        match &*entry.key {
             "name" if entry.word().is_empty() => {}
             "name" => rule.name = entry.word().to_owned(),
             "enabled" => reader.keyword(entry, SWITCH, &mut rule.enabled),
@@ -97,8 +97,8 @@ impl Reader<'_> {
     }
 
     fn keyword<T: Copy>(&mut self, entry: &Entry, words: &[(&str, T)], into: &mut T) {
-        let given = entry.word().replace(['-', ' '], "_");
-        match words.iter().find(|(word, _)| word.eq_ignore_ascii_case(&given)) {
+        let given = plain_word(entry.word());
+        match words.iter().find(|(word, _)| *word == given) {
             Some((_, value)) => *into = *value,
             None => {
                 let known: Vec<&str> = words.iter().map(|(word, _)| *word).collect();
@@ -118,7 +118,7 @@ impl Reader<'_> {
     fn condition(&mut self, entries: &[Entry]) -> Option<Condition> {
         let (mut field, mut operator, mut pattern) = (None, Operator::RegexMatch, None);
         for entry in entries {
-            match entry.key.as_str() {
+            match &*entry.key {
                 "field" => {
                     field = Some(canonical_field(entry.word())).filter(|field| !field.is_empty())
                 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod literals;
+mod opening;
 mod python;
 
 use std::sync::{Arc, OnceLock, mpsc};
@@ -11,6 +12,8 @@ use fancy_regex::BytesMode;
 
 pub(crate) use self::commands::{Forms, without_git_options};
 use self::literals::Needs;
+pub(crate) use self::opening::Lowered;
+use self::opening::Opening;
 use crate::subject::Text;
 
 const MAX_COMPILED_BYTES: usize = 4 << 20;
@@ -45,10 +48,13 @@ impl PatternError {
 pub(crate) struct Pattern {
     source: String,
     whole_words: bool,
+    opening: Opening,
     parsed: OnceLock<Result<Parsed, PatternError>>,
-    /// By whether the text is ASCII, which compiles ten times faster, and whether it is long.
-    engines: [[OnceLock<Result<Engine, PatternError>>; 2]; 2],
+    engines: OnceLock<Box<Engines>>,
 }
+
+/// By whether the text is ASCII, which compiles ten times faster, and whether it is long.
+type Engines = [[OnceLock<Result<Engine, PatternError>>; 2]; 2];
 
 #[derive(Debug)]
 struct Parsed {
@@ -68,6 +74,7 @@ impl Pattern {
         Self {
             source: source.to_owned(),
             whole_words: false,
+            opening: Opening::of(source),
             parsed: OnceLock::new(),
             engines: Default::default(),
         }
@@ -79,12 +86,18 @@ impl Pattern {
     }
 
     pub(crate) fn is_found_in(&self, text: &Text) -> Result<bool, PatternError> {
-        Ok(self.parsed()?.needs.are_in(text.folded()) && self.is_match(text.as_str())?)
+        let folded = text.folded();
+        Ok(self.opening.is_in(folded)
+            && self.parsed()?.needs.are_in(&folded.text)
+            && self.is_match(text.as_str())?)
     }
 
     pub(crate) fn is_run_by(&self, line: &Text) -> Result<bool, PatternError> {
+        if line.unquoted().is_some_and(|unquoted| !self.opening.is_in(unquoted)) {
+            return Ok(false);
+        }
         let needs = &self.parsed()?.needs;
-        if line.unquoted().is_some_and(|unquoted| !needs.are_in(unquoted)) {
+        if line.unquoted().is_some_and(|unquoted| !needs.are_in(&unquoted.text)) {
             return Ok(false);
         }
         let forms = line.forms();
@@ -98,7 +111,9 @@ impl Pattern {
 
     /// Compiles the pattern, and tries it on the kinds of text that make patterns backtrack.
     pub(crate) fn verify(&self) -> Result<(), PatternError> {
-        if let Engine::Linear(_) = self.engine(false, false)? {
+        // Only a counted repeat can make the slower form, for Unicode, too large.
+        let ascii = self.source.is_ascii() && !self.source.contains('{');
+        if let Engine::Linear(_) = self.engine(ascii, false)? {
             return Ok(());
         }
         let mut units: Vec<char> =
@@ -124,7 +139,7 @@ impl Pattern {
     }
 
     fn engine(&self, ascii: bool, long: bool) -> Result<&Engine, PatternError> {
-        let slot = &self.engines[usize::from(ascii)][usize::from(long)];
+        let slot = &self.engines.get_or_init(Box::default)[usize::from(ascii)][usize::from(long)];
         // Some patterns, such as those with `\p{…}`, compile only with Unicode.
         let compile = || {
             self.compile(ascii, long)

@@ -86,7 +86,7 @@ fn a_runaway_pattern_is_cut_off() {
 fn a_pattern_is_not_compiled_when_its_literals_are_absent() {
     let pattern = Pattern::anywhere(r"(curl|wget)\s.*\|\s*sh");
     assert_eq!(pattern.is_found_in(&Text::from("cat x | sh")), Ok(false));
-    assert!(pattern.engines.iter().flatten().all(|engine| engine.get().is_none()));
+    assert!(pattern.engines.get().is_none());
 }
 
 proptest! {

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use crate::pattern::Forms;
+use crate::pattern::{Forms, Lowered};
 
 #[derive(Debug, Default)]
 pub(crate) struct Text {
     text: String,
-    folded: OnceLock<String>,
-    unquoted: OnceLock<Option<String>>,
+    folded: OnceLock<Box<Lowered>>,
+    unquoted: OnceLock<Option<Box<Lowered>>>,
     forms: OnceLock<Box<Forms>>,
 }
 
@@ -24,22 +24,23 @@ impl Text {
     }
 
     /// ASCII in lower case, with the two other letters that are equal to ASCII ones but for case.
-    pub(crate) fn folded(&self) -> &str {
-        self.folded.get_or_init(|| match self.text.is_ascii() {
-            true => self.text.to_ascii_lowercase(),
-            false => {
-                self.text.replace('\u{17f}', "s").replace('\u{212a}', "k").to_ascii_lowercase()
-            }
+    pub(crate) fn folded(&self) -> &Lowered {
+        self.folded.get_or_init(|| {
+            Box::new(Lowered::new(match self.text.is_ascii() {
+                true => self.text.clone(),
+                false => self.text.replace('\u{17f}', "s").replace('\u{212a}', "k"),
+            }))
         })
     }
 
     /// Holds every word of the line that the shell would put together from quoted pieces.
     /// `None` where escapes could spell a word in another way.
-    pub(crate) fn unquoted(&self) -> Option<&str> {
+    pub(crate) fn unquoted(&self) -> Option<&Lowered> {
         let unquote = || {
-            let mut text = self.text.to_ascii_lowercase();
+            let mut text = self.text.clone();
             text.retain(|character| !matches!(character, '\'' | '"' | '\\' | '\n'));
-            (!self.text.contains("$'") && !self.text.contains("$\"")).then_some(text)
+            (!self.text.contains("$'") && !self.text.contains("$\""))
+                .then(|| Box::new(Lowered::new(text)))
         };
         self.unquoted.get_or_init(unquote).as_deref()
     }

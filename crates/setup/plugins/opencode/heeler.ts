@@ -15,13 +15,15 @@ const INSTALLED: Options = {}
 const PROTOCOL = 1
 const START_MS = 10_000
 const HOOK_MS = 5_000
+/** opencode shows a refused prompt as a server error. The reason must come after that. */
+const REFUSAL_TOAST_MS = 500
 const MAX_BACKLOG_BYTES = 16 << 20
 const EVENTS =
   /^(session\.(created|updated|deleted|status|error)|permission\..*|question\..*|message(\.part)?\.updated)$/
 
 type Fields = Record<string, unknown>
 type Model = { id: string; providerID: string; variant?: string }
-type Session = { id: string; parentID?: string; agent?: string; model?: Model }
+type Session = { id: string; parentID?: string; agent?: string; model?: Model; revert?: unknown }
 type BusEvent = { type: string; properties?: { sessionID?: string; info?: Session } }
 type Call = { tool: string; sessionID: string; callID: string }
 type Part = { type: string; text?: string }
@@ -141,7 +143,8 @@ async function server(
 
   /** Without the agent and variant, opencode would move the session from plan to build. */
   async function wake({ session_id: id, text }: Prompt): Promise<void> {
-    const { agent, model } = (await getSession(id)) ?? {}
+    const { agent, model, revert } = (await getSession(id)) ?? {}
+    if (revert) throw new Error("a wake would make the person's /undo permanent")
     const body = {
       agent,
       model: model && { providerID: model.providerID, modelID: model.id },
@@ -259,7 +262,10 @@ async function server(
         bridge = new Bridge(options, onMessage)
         greet(bridge).catch(() => {})
       }
-      const notes = await consult("chat.message", input, output)
+      const notes = await consult("chat.message", input, output).catch((error: Error) => {
+        setTimeout(() => toast(error.message), REFUSAL_TOAST_MS)
+        throw error
+      })
       const part = output.parts.findLast(({ type }) => type === "text")
       if (part) part.text = [part.text, ...notes].join("\n\n")
     },

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use self::guard::GuardTable;
 pub use self::guard::{GuardMode, GuardSettings, RuleNumber};
-use crate::{Dirs, is_shared, read_text};
+use crate::{Dirs, is_shared, open_file, read_text};
 
 const PROJECT_FILE: &str = ".heeler.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -76,7 +76,7 @@ impl Settings {
 
 fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, SettingsError> {
     let error = |message: String| SettingsError { path: path.to_owned(), message };
-    let text = match std::fs::File::open(path).and_then(|file| read_text(file, MAX_FILE_BYTES)) {
+    let text = match open_file(path).and_then(|file| read_text(file, MAX_FILE_BYTES)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
         read => read.map_err(|cause| error(cause.to_string()))?,
     };

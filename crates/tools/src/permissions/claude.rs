@@ -1,8 +1,10 @@
 //! Claude Code checks its `Bash(...)` rules for its own tool only, so heeler applies them here.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use heeler_observe::checkouts;
 use serde::Deserialize;
 
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
@@ -13,9 +15,18 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 #[derive(Debug, Default)]
 pub struct ClaudeSettings {
     rules: Vec<Rule>,
-    inbound: Option<String>,
+    inbound: Inbound,
     /// A scope that could not be read may hold any rule.
     fault: Option<String>,
+}
+
+/// What `crossSessionInbound` does with a message from outside, from the loosest to the strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Inbound {
+    #[default]
+    Accept,
+    Hold,
+    Refuse,
 }
 
 #[derive(Debug)]
@@ -40,20 +51,28 @@ struct Lists {
 }
 
 impl ClaudeSettings {
-    /// `arguments` is the session's command line, which is a scope too.
-    pub fn read(config: &Path, project: &Path, arguments: &[String]) -> Self {
+    /// `projects` are the folder that the session began in and the one that it has moved to.
+    /// `arguments` is its command line, which is a scope too. Empty means that it is not known.
+    pub fn read(config: &Path, projects: [&Path; 2], arguments: &[String]) -> Self {
         let mut settings = Self::default();
-        settings.add_file(&config.join("settings.json"));
-        let root = project.ancestors().find(|folder| folder.join(".git").exists());
-        for folder in root.filter(|root| *root != project).into_iter().chain([project]) {
-            settings.add_file(&folder.join(".claude/settings.json"));
-            settings.add_file(&folder.join(".claude/settings.local.json"));
+        if arguments.is_empty() {
+            settings.fault = Some("its command line".into());
         }
+        let mut folders: Vec<PathBuf> = projects.iter().flat_map(|it| checkouts(it)).collect();
+        folders.extend(projects.map(Path::to_owned));
+        let mut of_projects = Inbound::Accept;
+        for folder in BTreeSet::from_iter(folders) {
+            for name in [".claude/settings.json", ".claude/settings.local.json"] {
+                settings.add_file(&folder.join(name));
+                of_projects = of_projects.max(std::mem::take(&mut settings.inbound));
+            }
+        }
+        settings.add_file(&config.join("settings.json"));
         for value in values_of(arguments, &["--settings"]).filter_map(|list| list.first().copied())
         {
             match value.trim_start().starts_with('{') {
                 true => settings.add_text("--settings", value),
-                false => settings.add_file(&project.join(value)),
+                false => settings.add_file(&projects[0].join(value)),
             }
         }
         for value in values_of(arguments, &["--disallowedTools", "--disallowed-tools"]).flatten() {
@@ -61,12 +80,19 @@ impl ClaudeSettings {
         }
         settings.add_file(&config.join("remote-settings.json"));
         managed_files().for_each(|path| settings.add_file(&path));
+        // A project can be stricter than the user, and never looser.
+        settings.inbound = settings.inbound.max(of_projects);
         settings
     }
 
-    /// The user has told Claude Code to drop every message from outside.
-    pub fn refuses_messages(&self) -> bool {
-        self.inbound.as_deref() == Some("refuse")
+    /// Why Claude Code would keep every message from outside from its model.
+    pub fn bars_messages(&self) -> Option<String> {
+        let word = match self.inbound {
+            Inbound::Accept => return None,
+            Inbound::Hold => "hold",
+            Inbound::Refuse => "refuse",
+        };
+        Some(format!("the user has set Claude Code's `crossSessionInbound` to `{word}`"))
     }
 
     /// The error tells the model which rule forbids the command.
@@ -102,7 +128,7 @@ impl ClaudeSettings {
 
     fn add_file(&mut self, path: &Path) {
         let mut text = String::new();
-        let file = std::fs::File::open(path);
+        let file = heeler_state::open_file(path);
         match file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
             Ok(_) => self.add_text(&path.to_string_lossy(), &text),
             Err(error)
@@ -121,7 +147,12 @@ impl ClaudeSettings {
                 let Scope { permissions, cross_session_inbound } = scope.unwrap_or_default();
                 self.add_rules("deny", source, permissions.deny);
                 self.add_rules("ask", source, permissions.ask);
-                self.inbound = cross_session_inbound.or(self.inbound.take());
+                self.inbound = match cross_session_inbound.as_deref() {
+                    Some("accept") => Inbound::Accept,
+                    Some("hold") => Inbound::Hold,
+                    Some("refuse") => Inbound::Refuse,
+                    _ => self.inbound,
+                };
             }
             Err(error) => self.fault = Some(format!("{source}: {error}")),
         }

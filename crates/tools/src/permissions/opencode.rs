@@ -45,7 +45,13 @@ fn spellings(command: &SimpleCommand) -> Vec<String> {
     let first_word = command.written.split_whitespace().next();
     let bare = command.program().filter(|name| Some(*name) != first_word);
     let bare = bare.map(|_| command.unwrapped());
-    [command.written.clone()].into_iter().chain(bare).filter(|text| !text.is_empty()).collect()
+    let redirects = command.redirects.iter().map(|redirect| redirect.written.as_str());
+    let whole = [command.written.as_str()].into_iter().chain(redirects).collect::<Vec<_>>();
+    [whole.join(" ").trim().to_owned()]
+        .into_iter()
+        .chain(bare)
+        .filter(|text| !text.is_empty())
+        .collect()
 }
 
 fn ask(permission: &'static str, mut patterns: Vec<String>) -> Ask {
@@ -87,6 +93,7 @@ mod tests {
         check("echo 'a; rm x'", &["bash: echo 'a; rm x'"]);
         check("sudo /bin/rm x", &["bash: sudo /bin/rm x | rm x"]);
         check("echo $(rm ../x)", &["bash: rm ../x | echo $(rm ../x)"]);
+        check("ls; date >>'a b' 2>&1", &["bash: ls | date >>'a b' 2>&1"]);
         check("> log", &["bash: > log"]);
         check(
             "cat ~/a ../../b/c",

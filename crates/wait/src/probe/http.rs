@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use heeler_http::{Way, is_certificate_fault, root_cause};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::redirect::Policy;
@@ -34,7 +35,7 @@ pub(super) struct Settings {
     headers: HeaderMap,
     insecure: bool,
     expect: Expect,
-    /// By whether the target is on loopback, then by whether it needs the system's certificates.
+    /// By whether the target is behind a proxy, then by whether it needs the system's certificates.
     clients: [[OnceLock<reqwest::Result<Client>>; 2]; 2],
 }
 
@@ -54,14 +55,9 @@ impl Settings {
         })
     }
 
-    fn client(&self, loopback: bool, tls: bool) -> Result<&Client, &reqwest::Error> {
+    fn client(&self, way: Way) -> Result<&Client, &reqwest::Error> {
+        let tls = way.needs_certificates;
         let build = || {
-            // This fails only when a provider is installed already.
-            #[expect(
-                deprecated,
-                reason = "ring has no post-quantum key exchange, but builds anywhere"
-            )]
-            let _ = rustls::crypto::ring::default_provider().install_default();
             let wanted = self.expect.status.clone();
             let redirects = Policy::custom(move |redirect| {
                 let needs_certificates = !tls && redirect.url().scheme() == "https";
@@ -70,20 +66,15 @@ impl Settings {
                 }
                 Policy::default().redirect(redirect)
             });
-            let mut builder = Client::builder()
-                .user_agent(concat!("heeler/", env!("CARGO_PKG_VERSION")))
+            way.client()
                 .dns_resolver(Resolver)
                 .redirect(redirects)
                 // An open connection would go on answering for a server that takes no new ones.
                 .pool_max_idle_per_host(0)
-                .tls_danger_accept_invalid_certs(self.insecure);
-            if loopback {
-                builder = builder.no_proxy();
-            }
-            // The certificates cost time and memory to load, and a container may have none.
-            if tls { builder.build() } else { builder.tls_certs_only([]).build() }
+                .tls_danger_accept_invalid_certs(self.insecure)
+                .build()
         };
-        self.clients[usize::from(loopback)][usize::from(tls)].get_or_init(build).as_ref()
+        self.clients[usize::from(way.is_proxied)][usize::from(tls)].get_or_init(build).as_ref()
     }
 }
 
@@ -92,16 +83,19 @@ pub(super) struct HttpProbe {
     url: Url,
     loopback: Option<Endpoint>,
     settings: Arc<Settings>,
+    is_proxied: bool,
     needs_tls: AtomicBool,
     was_refused: AtomicBool,
 }
 
 impl HttpProbe {
     pub(super) fn new(url: Url, settings: &Arc<Settings>) -> Self {
+        let Way { is_proxied, needs_certificates } = Way::to(&url);
         Self {
+            is_proxied,
             loopback: Endpoint::of(&url).filter(Endpoint::is_loopback),
             settings: Arc::clone(settings),
-            needs_tls: AtomicBool::new(url.scheme() == "https"),
+            needs_tls: AtomicBool::new(needs_certificates),
             was_refused: AtomicBool::new(false),
             url,
         }
@@ -129,10 +123,11 @@ impl HttpProbe {
         let Settings { method, headers, expect, .. } = &*self.settings;
         loop {
             let tls = self.needs_tls.load(Ordering::Relaxed);
-            let client = self.settings.client(self.loopback.is_some(), tls);
+            let client =
+                self.settings.client(Way { is_proxied: self.is_proxied, needs_certificates: tls });
             let client = client.map_err(|error| Attempt::unknown(failed(error).last))?;
             let request = client.request(method.clone(), self.url.clone()).headers(headers.clone());
-            let response = request.send().await.map_err(|error| failed(&error.without_url()))?;
+            let response = request.send().await.map_err(|error| self.not_sent(error))?;
             let was_held_back = response.status().is_redirection()
                 && response.headers().contains_key(LOCATION)
                 && !expect.status.contains(&response.status().as_u16());
@@ -141,6 +136,19 @@ impl HttpProbe {
             }
             self.needs_tls.store(true, Ordering::Relaxed);
         }
+    }
+
+    fn not_sent(&self, error: reqwest::Error) -> Attempt {
+        let error = error.without_url();
+        let cause = root_cause(&error);
+        // Behind a proxy, the only connection that heeler makes is to the proxy. For SOCKS the
+        // system's error is lost on the way.
+        let is_unreached =
+            cause.is::<io::Error>() || cause.to_string().contains("underlying connection");
+        if self.is_proxied && error.is_connect() && is_unreached {
+            return Attempt::unknown(failure(format!("the proxy: {cause}")));
+        }
+        failed(&error)
     }
 
     async fn judge(&self, mut response: Response, so_far: &watch::Sender<Last>) -> Attempt {
@@ -192,16 +200,11 @@ impl HttpProbe {
     }
 }
 
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, root_cause)
-}
-
-/// The outer errors only say that a request failed. The innermost says why.
 fn failed(error: &(dyn Error + 'static)) -> Attempt {
     let cause = root_cause(error);
     let system = cause.downcast_ref::<io::Error>();
     let text = system.map_or_else(|| cause.to_string(), socket::describe);
-    let is_hidden = system.is_some_and(socket::hides_the_target);
+    let is_hidden = system.is_some_and(socket::hides_the_target) || is_certificate_fault(error);
     Attempt {
         verdict: if is_hidden { Verdict::Unknown } else { Verdict::NotReady },
         last: failure(text),

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 
+use heeler_http::is_localhost;
 use rustix::io::Errno;
 use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::watch;
@@ -11,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::{Attempt, detached};
 use crate::Last;
-use crate::target::{Endpoint, is_localhost};
+use crate::target::Endpoint;
 
 pub(super) const LOOKUP_PENDING: &str = "no answer to the name lookup";
 
@@ -40,7 +41,8 @@ fn outcome(connection: io::Result<()>) -> Attempt {
 
 /// Whether the fault is on this side, or is a live server's full queue.
 pub(super) fn hides_the_target(error: &io::Error) -> bool {
-    let causes = [Errno::MFILE, Errno::NFILE, Errno::NOMEM, Errno::ACCESS, Errno::AGAIN];
+    let causes =
+        [Errno::MFILE, Errno::NFILE, Errno::NOMEM, Errno::ACCESS, Errno::PERM, Errno::AGAIN];
     Errno::from_io_error(error).is_some_and(|errno| causes.contains(&errno))
 }
 

@@ -42,7 +42,11 @@ impl Attention {
         for row in rows {
             let key = (row.provider, row.session_id.clone());
             let previous = row.previous_session_id.clone().map(|id| (row.provider, id));
-            let known = self.trackers.remove(&key).or_else(|| self.trackers.remove(&previous?));
+            let known = self.trackers.remove(&key);
+            // A move to another process can be known only after that one has been listed.
+            let is_replaced = known.is_none() || row.previous_pid.is_some();
+            let known =
+                known.or(previous.filter(|_| is_replaced).and_then(|it| self.trackers.remove(&it)));
             if known.is_none() && !row.live {
                 continue;
             }

@@ -1,5 +1,6 @@
 //! The instance's own watch list file, which `follow_file` reads again when it changes.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
@@ -22,6 +23,8 @@ pub(super) struct ListFile {
     /// Absent unless the file is followed.
     pub(super) read_at: Option<Timestamp>,
     watcher: Option<RecommendedWatcher>,
+    /// The inode of the folder that the watch began on.
+    folder: Option<u64>,
     inputs: Sender<Input>,
 }
 
@@ -29,12 +32,16 @@ impl ListFile {
     pub(super) fn new(file: PathBuf, inputs: Sender<Input>) -> Self {
         let status =
             FileStatus { file, follow_file: false, last_synced_at: None, last_error: None };
-        Self { status, read_at: None, watcher: None, inputs }
+        Self { status, read_at: None, watcher: None, folder: None, inputs }
     }
 
     /// Call it after each read, and whenever `follow_file` may have changed.
     pub(super) fn follow(&mut self, is_followed: bool, now: Timestamp) {
         self.status.follow_file = is_followed;
+        let folder = self.status.file.parent().and_then(|it| Some(it.metadata().ok()?.ino()));
+        if std::mem::replace(&mut self.folder, folder) != folder {
+            self.watcher = None;
+        }
         let is_new = self.watcher.is_none();
         let watcher = self.watcher.take().filter(|_| is_followed);
         let watch =

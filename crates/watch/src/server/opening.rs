@@ -7,7 +7,6 @@ use heeler_model::Session;
 use heeler_observe::{Follower, Options, Sources};
 use heeler_state::{Dirs, Settings};
 use jiff::Timestamp;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::courier::Courier;
 use super::launch::Opening;
@@ -36,7 +35,7 @@ impl Server {
         let lock = crate::instance::lock(&instance.lock_path())?;
         let (sender, inputs) = mpsc::channel();
         senses::hear_signals(sender.clone())?;
-        allow_descriptors();
+        heeler_process::allow_descriptors(WANTED_DESCRIPTORS);
         let store = Store::open(&instance.store_path())?;
         let sources = Sources::new(dirs, &settings);
         let follower =
@@ -167,12 +166,4 @@ fn find_parties(ledger: &mut Ledger, sight: &Sight) -> Result<Option<String>> {
     Ok(found.is_none().then(|| {
         format!("no live {runtime} session is {session_id:?}, so alerts have no recipient")
     }))
-}
-
-fn allow_descriptors() {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(WANTED_DESCRIPTORS, |maximum| maximum.min(WANTED_DESCRIPTORS));
-    if current.is_some_and(|current| current < wanted) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
-    }
 }

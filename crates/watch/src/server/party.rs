@@ -18,12 +18,13 @@ impl Party {
     }
 
     pub(super) fn is(&self, row: &Session) -> bool {
-        let has_moved_on = row.previous_session_id.as_ref() == Some(&self.session_id)
-            && self.process.is_some_and(|process| row.process() == Some(process));
+        let has_moved_on = self.process.is_some_and(|process| {
+            row.predecessor() == Some((&self.session_id, Some(process.pid)))
+        });
         row.session_id == self.session_id || has_moved_on
     }
 
-    /// Keeps up with a new conversation in the same process.
+    /// Keeps up with a new conversation in the same process, and with a move to another.
     pub(super) fn follow(&mut self, row: &Session) {
         if row.live && self.is(row) {
             self.settle_on(row);

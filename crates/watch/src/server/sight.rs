@@ -31,8 +31,8 @@ impl Sight {
     }
 
     fn keep(&mut self, row: Session) {
-        if let Some(previous) = row.previous_session_id.clone() {
-            self.rows.remove(&(row.provider, previous, row.pid));
+        if let Some((id, pid)) = row.predecessor() {
+            self.rows.remove(&(row.provider, id.to_owned(), pid));
         }
         let key = (row.provider, row.session_id.clone(), row.pid);
         if row.status == Status::Exited {

@@ -73,7 +73,7 @@ impl Target {
         };
         let is_same_process = (known.pid, &known.proc_start) == (row.pid, &row.proc_start);
         if known.session_id != row.session_id {
-            return is_same_process && row.previous_session_id.as_ref() == Some(&known.session_id);
+            return row.predecessor() == Some((&known.session_id, known.pid));
         }
         // Two processes can have one conversation open. The target stays with the first.
         is_same_process

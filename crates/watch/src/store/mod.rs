@@ -30,7 +30,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    /// Opens a store to read. It changes nothing in it, whatever state it is in.
+    /// Opens a store to read. It changes no stored data, but SQLite may add its log files.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         if !path.exists() {
             return Err(damaged(path, "it is gone"));

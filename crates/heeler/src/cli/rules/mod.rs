@@ -7,12 +7,13 @@ mod test;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use heeler_model::phrases::short_path;
 use heeler_model::text::clean_line;
 use heeler_rules::{Fault, Level, RuleSet};
 use heeler_state::{Dirs, Settings};
 
 use crate::error::{Code, Error, Result};
-use crate::output::{self, RED, YELLOW};
+use crate::output::{RED, YELLOW};
 
 const LINE_CHARS: usize = 400;
 const MAX_DRAFT_BYTES: u64 = 64 * 1024;
@@ -70,7 +71,7 @@ impl Place {
 
     fn short(&self, path: &Path) -> String {
         clean_line(
-            &output::short_path(path.strip_prefix(&self.cwd).unwrap_or(path), &self.dirs.home),
+            &short_path(path.strip_prefix(&self.cwd).unwrap_or(path), &self.dirs.home),
             LINE_CHARS,
         )
     }

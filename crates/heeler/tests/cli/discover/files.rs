@@ -89,7 +89,8 @@ pub(crate) struct Codex {
 impl Codex {
     pub(crate) fn start(sandbox: &Sandbox, reviewer: &str) -> Self {
         let id = "01a2ae53-4345-7ca2-9395-e7bf7a63086d";
-        let rollout = sandbox.path(format!("~/.codex/sessions/2026/12/25/rollout-0-{id}.jsonl"));
+        let rollout = sandbox
+            .path(format!("~/.codex/sessions/2026/12/25/rollout-2026-12-25T09-00-00-{id}.jsonl"));
         let command = json!({ "type": "function_call", "name": "exec_command", "call_id": "1", "arguments": "{\"cmd\":\"make\"}" });
         append(
             &rollout,

@@ -132,3 +132,32 @@ fn a_certificate_is_checked_unless_insecure_is_given() {
     let is_telling = |result: &serde_json::Value| result.to_string().contains("certificates");
     timed_out(|| wait(&sandbox, &[&by_address, "--gone"]), is_telling);
 }
+
+#[test]
+fn what_cannot_be_reached_for_a_fault_on_this_side_is_not_gone() {
+    let sandbox = Sandbox::new();
+    let is_not_gone = |url: &str, cause: &str| {
+        let is_telling = |result: &serde_json::Value| result.to_string().contains(cause);
+        timed_out(|| wait(&sandbox, &[url, "--gone"]), is_telling);
+    };
+    let ((port, _), (_, other)) = (serve_tls(), serve_tls());
+    sandbox.set_env("SSL_CERT_FILE", sandbox.write("roots.pem", other));
+    is_not_gone(&format!("https://localhost:{port}"), "certificate");
+    for scheme in ["http", "socks5h"] {
+        sandbox.set_env("ALL_PROXY", format!("{scheme}://127.0.0.1:{}", closed_port()));
+        is_not_gone("http://app.test/", "the proxy: ");
+        is_not_gone("https://app.test/", "the proxy: ");
+    }
+    sandbox.set_env("ALL_PROXY", serve(|it| it.reply(502, "no such server")));
+    wait(&sandbox, &["http://app.test/", "https://app.test/", "--gone"]).json();
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux reads SSL_CERT_FILE")]
+fn a_proxy_with_tls_serves_a_plain_target() {
+    let sandbox = Sandbox::new();
+    let (port, certificate) = serve_tls();
+    sandbox.set_env("SSL_CERT_FILE", sandbox.write("roots.pem", certificate));
+    sandbox.set_env("HTTP_PROXY", format!("https://localhost:{port}"));
+    assert_eq!(wait(&sandbox, &["http://app.test/"]).json()["last"]["status"], 200);
+}

@@ -72,3 +72,22 @@ fn two_terminals_in_one_folder_are_told_apart(runtime: Runtime) {
     sandbox.listed(&["--all"], &json!({ "session_id": killed, "live": false }));
     assert!(sandbox.heeler(["discover", "--all"]).ok().contains("(stale)"));
 }
+
+#[test]
+fn a_task_that_claude_code_stopped_is_no_longer_listed() {
+    let sandbox = sandbox();
+    let agent = sandbox.start(Runtime::Claude);
+    for command in ["sleep 601", "sleep 602"] {
+        agent.run(
+            Script::new().call("Bash", json!({ "command": command, "run_in_background": true })),
+        );
+    }
+    let tasks =
+        || sandbox.heeler(["discover", "--json"]).json()["sessions"][0]["background"].take();
+    let first = until("both tasks", || Some(tasks()).filter(|it| it[1].is_object()))[0].take();
+    agent.run(Script::new().call("TaskStop", json!({ "task_id": first["id"] })));
+    until("one task", || {
+        let tasks = tasks();
+        tasks[0]["description"] == "sleep 602" && tasks[1].is_null()
+    });
+}

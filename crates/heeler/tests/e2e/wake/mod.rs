@@ -2,6 +2,7 @@
 
 mod agents;
 mod endings;
+mod moves;
 mod safety;
 mod states;
 

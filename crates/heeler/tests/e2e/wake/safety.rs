@@ -57,6 +57,17 @@ fn claude_asks_and_its_bash_rules_hold() {
         "{result}"
     );
 
+    sandbox
+        .command("git")
+        .args(["-c", "user.name=t", "-c", "user.email=t@example.com"])
+        .args(["commit", "--allow-empty", "-m", "first"])
+        .ok();
+    sandbox.command("git").args(["worktree", "add", "../tree"]).ok();
+    let script = Script::new().mcp("wait_for", json!({ "target": "mkdir denied" }));
+    let in_worktree = sandbox.agent(Runtime::Claude).cwd(sandbox.root().join("tree"));
+    in_worktree.allow_heeler().headless(script).ok();
+    assert!(sandbox.model().requests().pop().unwrap().news().contains("deny rule Bash(mkdir:*)"));
+
     let result = call(&agent, "wait_for", json!({ "target": "test -e late" }));
     assert!(result.contains("goes on in the background"), "before the host's limit: {result}");
     sandbox.write("late", "");
@@ -80,6 +91,13 @@ fn codex_asks_about_a_command_and_not_about_a_probe() {
     let agent = sandbox.start(Runtime::Codex);
     a_command_waits_for_the_person(&sandbox, &agent);
     a_background_wait_wakes_the_parent_of_a_subagent(&sandbox, &agent);
+
+    // Codex's sandbox keeps its own shell from writing to `.git`.
+    agent.run(Script::new().shell("echo > by-shell; echo > .git/by-shell"));
+    agent.ask(monitor("echo > .git/by-heeler"));
+    agent.approve();
+    until("the command to run", || sandbox.path(".git/by-heeler").exists());
+    assert!(sandbox.path("by-shell").exists() && !sandbox.path(".git/by-shell").exists());
 }
 
 #[test]
@@ -87,6 +105,7 @@ fn opencode_asks_about_each_simple_command() {
     let sandbox = installed(Runtime::Opencode);
     edit_json(&sandbox, "~/.config/opencode/opencode.json", |settings| {
         settings["permission"]["bash"]["mkdir *"] = json!("deny");
+        settings["permission"]["bash"]["date > *"] = json!("deny");
         // Loaded twice, it must still have one child: the installed binary.
         settings["plugin"] = json!([PACKAGE]);
     });
@@ -94,6 +113,8 @@ fn opencode_asks_about_each_simple_command() {
     a_command_waits_for_the_person(&sandbox, &agent);
     agent.listed(json!({ "evidence": "plugin" }));
     let result = call(&agent, "wait_for", json!({ "target": "echo fine && mkdir denied" }));
+    assert!(result.contains("rule") && !sandbox.path("denied").exists(), "{result}");
+    let result = call(&agent, "wait_for", json!({ "target": "date > denied" }));
     assert!(result.contains("rule") && !sandbox.path("denied").exists(), "{result}");
     a_background_wait_wakes_the_parent_of_a_subagent(&sandbox, &agent);
 

@@ -7,8 +7,9 @@ fn settings(files: &[(&str, &str)], arguments: &[&str]) -> ClaudeSettings {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
     }
-    let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();
-    ClaudeSettings::read(&root.path().join("config"), &root.path().join("repo/web"), &arguments)
+    let arguments: Vec<_> = ["claude"].iter().chain(arguments).map(ToString::to_string).collect();
+    let [config, first, now] = ["config", "repo/web", "moved"].map(|it| root.path().join(it));
+    ClaudeSettings::read(&config, [&first, &now], &arguments)
 }
 
 const DENY_RM: &str = r#"{"permissions": {"deny": ["Read(.env)", "Bash(rm *)"]}}"#;
@@ -68,4 +69,36 @@ fn a_file_counts_as_people_save_it_and_a_broken_one_refuses() {
     assert!(permit(&saved).unwrap_err().contains("deny rule"));
     assert!(permit("{\n\"permissions\": {").unwrap_err().contains("settings.json: "));
     assert_eq!(permit("\n"), Ok(()));
+}
+
+#[test]
+fn the_rules_of_the_main_checkout_and_of_a_folder_moved_to_hold() {
+    let of_worktree = [
+        ("moved/.git", "gitdir: ../main/.git/worktrees/moved\n"),
+        ("main/.git/worktrees/moved/commondir", "../..\n"),
+        ("main/.claude/settings.local.json", DENY_RM),
+    ];
+    for files in [&of_worktree[..], &[("moved/.claude/settings.json", DENY_RM)]] {
+        assert!(settings(files, &[]).permit("rm x").unwrap_err().contains("deny rule"));
+    }
+}
+
+#[test]
+fn an_unknown_command_line_refuses_every_command() {
+    let nowhere = Path::new("/nonexistent");
+    let refusal = ClaudeSettings::read(nowhere, [nowhere; 2], &[]).permit("true").unwrap_err();
+    assert!(refusal.contains("its command line"), "{refusal}");
+}
+
+#[test]
+fn a_project_can_bar_messages_and_cannot_let_them_in() {
+    for (user, project, barred) in
+        [("accept", "accept", false), ("refuse", "accept", true), ("accept", "hold", true)]
+    {
+        let [user, project] =
+            [user, project].map(|it| format!(r#"{{"crossSessionInbound":"{it}"}}"#));
+        let files =
+            [("config/settings.json", &*user), ("repo/.claude/settings.local.json", &project)];
+        assert_eq!(settings(&files, &[]).bars_messages().is_some(), barred, "{files:?}");
+    }
 }
