@@ -59,6 +59,7 @@ jobs:
       - run: cargo +1.95 build --release --locked --target "$TARGET"
       - if: runner.os == 'Linux'
         run: file "target/$TARGET/release/heeler" | grep -E 'statically linked|static-pie'
+      - run: packaging/smoke "target/$TARGET/release/heeler"
       - run: packaging/archive "target/$TARGET/release/heeler" "$TARGET" dist
       - uses: actions/upload-artifact@v4
         with:

@@ -5,12 +5,13 @@ use serde_json::Value;
 
 use crate::claude::Transcript;
 use crate::codex::Rollout;
-use crate::jsonl::{Output, Translator};
+use crate::jsonl::{Output, Reading, Translator};
 use crate::opencode::log::Run;
 use crate::opencode::parts::Message;
 
 pub fn claude_transcript(bytes: &[u8]) -> Vec<Activity> {
-    translate(Transcript::default(), bytes)
+    let read = |reading| translate(Transcript::default().reading(reading), bytes);
+    [Reading::Full, Reading::Skim].map(read).concat()
 }
 
 pub fn codex_rollout(bytes: &[u8]) -> Vec<Activity> {

@@ -241,7 +241,7 @@ impl Sandbox {
             // With no `/proc` to find processes in, the hang-up has to do.
             let _ = self.tmux(["kill-server"]).into_command().output();
         }
-        self.end_codex_daemon();
+        self.end_daemons();
         // A process can fork between one look and its signal.
         for _ in 0..500 {
             let processes = self.processes();

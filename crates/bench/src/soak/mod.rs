@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args) -> ExitCode {
                 name.ends_with("-stderr.log")
             });
             disk.part("the rest of the state folder", Growth::Flat, |_, _| true);
-            let mut in_project = reading.disk(&sandbox.path(".claude"));
+            let mut in_project = reading.disk(&sandbox.path(".claude/audit"));
             in_project.part(
                 "audit logs in the project",
                 Growth::each(sessions.turns, 1.0),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::fleet::{self, Member};
 use crate::measure::time;
+use crate::suites::write_rule;
 
 pub(super) const COUNT: usize = 200;
 
@@ -25,6 +26,7 @@ pub(super) struct Sessions<'a> {
 impl<'a> Sessions<'a> {
     pub(super) fn start(sandbox: &'a Sandbox) -> Self {
         let mut others = VecDeque::from(fleet::start(sandbox, COUNT));
+        (0..50).for_each(|number| write_rule(sandbox, number));
         let mut hook = Hook { sandbox, calls: 0, objections: 0 };
         for member in &others {
             hook.send(member, "SessionStart", json!({ "source": "startup" }));

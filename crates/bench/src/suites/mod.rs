@@ -11,6 +11,7 @@ mod wait;
 mod wake;
 mod watch;
 
+pub(crate) use self::rules::write_rule;
 use crate::Bench;
 use crate::table::Table;
 

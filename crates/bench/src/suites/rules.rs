@@ -98,7 +98,7 @@ fn rule_path(number: usize) -> String {
     format!(".claude/hookify.rule-{number}.local.md")
 }
 
-fn write_rule(sandbox: &Sandbox, number: usize) {
+pub(crate) fn write_rule(sandbox: &Sandbox, number: usize) {
     let condition = |field, operator, pattern| {
         format!("conditions:\n  - field: {field}\n    operator: {operator}\n    pattern: {pattern}")
     };

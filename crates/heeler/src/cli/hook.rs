@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -34,12 +35,34 @@ pub(super) struct Args {
     from_plugin: bool,
 }
 
+impl Args {
+    /// Reads the flags as `heeler install` writes them. Paging clap in is a twentieth of a hook.
+    fn as_installed(flags: &[OsString]) -> Option<Self> {
+        let mut args = Self { provider: Provider::Claude, guard: false, from_plugin: false };
+        let mut flags = flags.iter().map(|flag| flag.to_str());
+        while let Some(flag) = flags.next() {
+            match flag? {
+                "--guard" => args.guard = true,
+                "--from-plugin" => args.from_plugin = true,
+                "--provider" => {
+                    let name = flags.next()??;
+                    args.provider =
+                        Provider::RUNTIMES.into_iter().find(|it| it.as_str() == name)?;
+                }
+                _ => return None,
+            }
+        }
+        Some(args)
+    }
+}
+
 /// Runs `heeler hook …` before the whole command line is built, which an agent would wait for
 /// at every tool call. A bad flag must not exit 2, which the hosts take as a refusal.
 pub(super) fn run_if_named() -> Option<ExitCode> {
     let mut words = std::env::args_os().skip(1).filter(|word| word != "--json").peekable();
     words.peek().filter(|word| *word == "hook")?;
-    match Args::try_parse_from(words) {
+    let words: Vec<OsString> = words.collect();
+    match Args::as_installed(&words[1..]).map_or_else(|| Args::try_parse_from(&words), Ok) {
         Ok(args) => return run(args, false).ok(),
         Err(error) if error.kind() == ErrorKind::DisplayHelp => return None,
         Err(error) => fail(Provider::Claude, &super::usage_error(&error).message),

@@ -32,6 +32,14 @@ fn every_package_has_the_version_of_the_crates() {
 }
 
 #[test]
+fn the_smoke_test_passes_a_good_binary_and_fails_a_bad_one() {
+    let sandbox = Sandbox::new();
+    let smoke = |binary: &Path| sandbox.command(workspace("packaging/smoke")).arg(binary).run();
+    assert_eq!(smoke(sandbox.binary()).expect_code(0).stdout.matches(": ok").count(), 4);
+    smoke(&sandbox.script("mute", "true")).expect_code(1);
+}
+
+#[test]
 fn the_npm_packages_install_and_run() {
     let sandbox = Sandbox::new();
     sandbox.add_tool("node");

@@ -159,12 +159,15 @@ pub(super) struct Launch {
 pub(super) fn is_irrelevant(line: &str) -> bool {
     const READ: [&str; 6] =
         ["user", "assistant", "system", "attachment", "ai-title", "custom-title"];
+    const ATTACHMENT: &str = r#","attachment":{"type":""#;
     let head = &line[..line.floor_char_boundary(200)];
-    let word_after = |opening: &str| Some(head.split_once(opening)?.1.split_once('"')?.0);
-    if head.starts_with(r#"{"type":""#) {
-        word_after(r#"{"type":""#).is_some_and(|kind| !READ.contains(&kind))
-    } else {
-        word_after(r#","attachment":{"type":""#).is_some_and(|kind| kind != "queued_command")
+    let word = |text| str::split_once(text, '"').map(|(word, _)| word);
+    match head.strip_prefix(r#"{"type":""#) {
+        Some(rest) => word(rest).is_some_and(|kind| !READ.contains(&kind)),
+        None if head.contains(ATTACHMENT) => (head.split_once(ATTACHMENT))
+            .and_then(|(_, rest)| word(rest))
+            .is_some_and(|kind| kind != "queued_command"),
+        None => false,
     }
 }
 

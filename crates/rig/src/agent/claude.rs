@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{Screens, add_json_defaults};
 use crate::Sandbox;
@@ -55,4 +56,13 @@ pub(super) fn trust(sandbox: &Sandbox, folder: &str) {
 pub(super) fn record(sandbox: &Sandbox, pid: u32) -> Option<Value> {
     let path = sandbox.path(format!("~/.claude/sessions/{pid}.json"));
     serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
+
+/// The service behind background sessions keeps its sockets outside the sandbox, in a folder that
+/// is named by a digest of the sandbox's own.
+pub(super) fn remove_sockets(sandbox: &Sandbox) {
+    let digest = Sha256::digest(sandbox.path("~/.claude").as_os_str().as_encoded_bytes());
+    let name: String = digest[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    let user = rustix::process::getuid().as_raw();
+    let _ = std::fs::remove_dir_all(format!("/tmp/cc-daemon-{user}/{name}"));
 }

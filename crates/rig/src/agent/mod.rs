@@ -93,12 +93,13 @@ impl Sandbox {
         self.stage.model.get().map(Model::report).unwrap_or_default()
     }
 
-    /// Where there is no `/proc`, nothing else finds the daemon.
-    pub(crate) fn end_codex_daemon(&self) {
+    /// Where there is no `/proc`, nothing else finds Codex's daemon.
+    pub(crate) fn end_daemons(&self) {
         if let Some(pid) = codex::daemon_pid(self).filter(|_| isolation::network().is_none()) {
             let _ = isolation::send(pid, Signal::KILL);
         }
         codex::remove_socket(self);
+        claude::remove_sockets(self);
     }
 }
 

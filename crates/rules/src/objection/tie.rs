@@ -123,7 +123,7 @@ impl Reader<'_> {
                 .subjects
                 .iter()
                 .map(|subject| subject.text("command"));
-            lines.flat_map(str::split_whitespace).any(is_wished)
+            lines.flat_map(str::split_ascii_whitespace).any(is_wished)
         };
         let next_calls = if turn + 1 < self.conversation.turns.len() {
             self.conversation.calls_of(turn + 1)
