@@ -54,7 +54,7 @@ impl From<heeler_state::NoHome> for Error {
 
 impl From<heeler_state::SettingsError> for Error {
     fn from(error: heeler_state::SettingsError) -> Self {
-        Self::bad_request(error).with_hint("Correct the file. docs/settings.md lists the keys.")
+        Self::bad_request(error).with_hint("Correct the file, or remove that line.")
     }
 }
 

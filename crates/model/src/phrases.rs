@@ -70,7 +70,11 @@ pub fn detail(session: &Session) -> String {
         (Status::Idle, _) => match (session.last_turn, &session.last_reply) {
             (Some(TurnOutcome::Interrupted), _) => String::new(),
             (_, Some(reply)) => reply.clone(),
-            (None, None) if session.transcript.is_none() => "no prompt yet".into(),
+            (None, None)
+                if session.transcript.is_none() && session.provider != crate::Provider::Process =>
+            {
+                "no prompt yet".into()
+            }
             (_, None) => String::new(),
         },
         (Status::Exited, _) => String::new(),

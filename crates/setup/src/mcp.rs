@@ -11,7 +11,7 @@ pub(crate) const CLAUDE_ENTRY: [&str; 2] = ["mcpServers", "heeler"];
 const TAKEN: &str = "it has an MCP server named heeler that does not run `heeler mcp`";
 
 /// Codex hands a server only the variables that its entry names.
-pub(crate) const CODEX_VARIABLES: [&str; 17] = [
+pub(crate) const CODEX_VARIABLES: [&str; 19] = [
     "CODEX_HOME",
     "CLAUDE_CONFIG_DIR",
     "HEELER_HOME",
@@ -21,9 +21,11 @@ pub(crate) const CODEX_VARIABLES: [&str; 17] = [
     "XDG_RUNTIME_DIR",
     "XDG_STATE_HOME",
     "TMUX_TMPDIR",
+    "ALL_PROXY",
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",
+    "all_proxy",
     "http_proxy",
     "https_proxy",
     "no_proxy",

@@ -15,6 +15,8 @@ use crate::{Alert, Code, Error, Instance, Page, Result, Status};
 /// A longer wait for events is cut to this, which is below the idle limit of most transports.
 pub const MAX_WAIT: Duration = Duration::from_secs(25);
 pub const MAX_PAGE: u32 = 10_000;
+/// How often a prompt's subject is looked for, while its alert waits for it.
+const SUBJECT_LOOK: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A screen is kept waiting for this answer.
 const BRIEF_PATIENCE: Duration = Duration::from_millis(500);
@@ -175,8 +177,9 @@ impl AlertFeed {
                 break;
             }
         }
-        if alerts.iter().any(|alert| alert.awaits_subject) {
-            std::thread::sleep(crate::policy::SUBJECT_PATIENCE.unsigned_abs());
+        let gives_up_at = Instant::now() + crate::policy::SUBJECT_PATIENCE.unsigned_abs();
+        while alerts.iter().any(|alert| alert.awaits_subject) && Instant::now() < gives_up_at {
+            std::thread::sleep(SUBJECT_LOOK);
             for alert in alerts.iter_mut().filter(|alert| alert.awaits_subject) {
                 if let Some(incident) = self.feed.store.incident(alert.incident_id.unwrap_or(0))? {
                     *alert = incident.alert;

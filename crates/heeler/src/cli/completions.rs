@@ -7,7 +7,9 @@ use crate::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  heeler completions zsh > ~/.zfunc/_heeler")]
+#[command(
+    after_help = "Example:\n  mkdir -p ~/.zfunc && heeler completions zsh > ~/.zfunc/_heeler"
+)]
 pub(super) struct Args {
     shell: clap_complete::Shell,
 }

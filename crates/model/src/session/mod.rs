@@ -220,10 +220,14 @@ impl Session {
 
     /// The same session with every heuristic taken out.
     pub fn without_inference(mut self) -> Self {
+        self.location.take_if(|location| location.inferred);
+        self.without_inferred_question()
+    }
+
+    pub fn without_inferred_question(mut self) -> Self {
         if self.has_inferred_question() {
             self.set_status(Status::Idle);
         }
-        self.location.take_if(|location| location.inferred);
         self
     }
 

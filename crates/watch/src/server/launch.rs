@@ -169,7 +169,7 @@ fn name_taken(running: &Instance) -> Error {
         "an instance named {name:?} is already running, with other settings: {id}"
     ))
     .with_hint(
-        "Change it with `heeler watch sync`, end it with `heeler stop`, or use another name.",
+        "End it with `heeler stop`, or use another name. `heeler watch` changes its targets.",
     )
 }
 

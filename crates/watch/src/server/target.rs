@@ -85,7 +85,7 @@ impl Target {
     pub(super) fn view(&self, row: &Session) -> Session {
         let mut row = row.clone();
         row.last_activity_at = row.last_activity_at.max(self.files_changed_at);
-        if self.spec.observations.transcript { row } else { row.without_inference() }
+        if self.spec.observations.transcript { row } else { row.without_inferred_question() }
     }
 
     /// An observation is recorded when this changes.

@@ -20,6 +20,13 @@ impl Store {
                 "Go on from the cursor of `heeler status`, or read what is left with --after {floor}."
             )));
         }
+        let newest = self.newest_cursor()?;
+        if after > newest {
+            let message = format!("cursor {after} is past the newest event, which is {newest}");
+            return Err(Error::bad_request(message).with_hint(
+                "It may be from another instance. Leave out --after to read from the start.",
+            ));
+        }
         let query = "SELECT body FROM events WHERE cursor > ?1 ORDER BY cursor LIMIT ?2";
         let events: Vec<Event> = self.bodies(query, (after, limit))?;
         if events.iter().zip(1..).any(|(event, place)| event.cursor != after + place) {

@@ -62,6 +62,7 @@ fn a_cursor_that_fell_behind_is_told_so() {
         Watch::of_list(&sandbox, json!({ "retention": retention, "targets": [target("api")] }));
     until("retention", || watch.events().is_empty());
     assert_eq!(watch.refusal("events --after 0"), "cursor_stale");
+    assert_eq!(watch.refusal("events --after 120"), "bad_request");
 
     watch.kill();
     drop(api);
