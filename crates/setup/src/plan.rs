@@ -107,7 +107,8 @@ impl Change {
         let change =
             Self { target: target.clone(), after: after.map_err(Error::at(path))?, before };
         if !change.is_empty() {
-            text_file::check_writable(path).map_err(Error::at(path))?;
+            text_file::check_writable(path, change.after.as_deref().unwrap_or_default())
+                .map_err(Error::at(path))?;
         }
         Ok(change)
     }

@@ -1,14 +1,16 @@
 //! Reads and replaces a file that belongs to the user.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use heeler_state::private;
 
-const MAX_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 4 << 20;
+/// Claude Code keeps its history of every project in this file, beside the MCP servers.
+const CLAUDE_STATE: (&str, u64) = (".claude.json", 64 << 20);
 const MAX_LINKS: usize = 40;
 /// Claude Code takes over a lock that has not been touched for this long.
 const STALE_LOCK: Duration = Duration::from_secs(10);
@@ -20,15 +22,12 @@ pub(crate) fn read(path: &Path) -> io::Result<Option<String>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
         Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
-        Ok(metadata) if metadata.len() > MAX_BYTES => {
-            Err(io::Error::other("it is larger than the limit of 64 MiB"))
-        }
-        Ok(_) => {
-            let mut text = String::new();
-            File::open(path)?.take(MAX_BYTES).read_to_string(&mut text)?;
-            Ok(Some(text))
-        }
+        Ok(_) => heeler_state::read_text(File::open(path)?, limit(path)).map(Some),
     }
+}
+
+fn limit(path: &Path) -> u64 {
+    if path.ends_with(CLAUDE_STATE.0) { CLAUDE_STATE.1 } else { MAX_BYTES }
 }
 
 /// Runs `edit` on the text without its BOM and with plain line ends, and puts both back.
@@ -45,8 +44,13 @@ pub(crate) fn edit_plain<E>(
     Ok(format!("{bom}{edited}"))
 }
 
-/// Renaming over a file would get round its being read-only.
-pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
+/// Renaming over a file would get round its being read-only, and one that grew past the limit
+/// could not be edited again.
+pub(crate) fn check_writable(path: &Path, text: &str) -> io::Result<()> {
+    if text.len() as u64 > limit(path) {
+        let limit = limit(path) >> 20;
+        return Err(io::Error::other(format!("it would grow past the limit of {limit} MiB")));
+    }
     match fs::metadata(path) {
         Ok(metadata) if metadata.permissions().readonly() => {
             Err(io::Error::other("it is read-only"))

@@ -96,6 +96,9 @@ impl Reporter {
 impl Drop for Reporter {
     fn drop(&mut self) {
         let gone = self.gone.clone();
-        self.conversation.tell(move |_| gone.cancel());
+        self.conversation.tell(move |ledger| {
+            gone.cancel();
+            ledger.forget_oldest();
+        });
     }
 }

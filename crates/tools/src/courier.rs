@@ -56,8 +56,8 @@ impl Courier {
         loop {
             let is_clear = self.follow();
             let now = Instant::now();
-            let due = (self.outbox.due(now))
-                .filter(|_| is_clear && self.failures <= MAX_RETRIES)
+            let may_send = is_clear && self.failures <= MAX_RETRIES && self.recipient.is_some();
+            let due = (may_send.then(|| self.outbox.due(now)).flatten())
                 .map(|due| due.max(self.retry_at.unwrap_or(due)).saturating_duration_since(now))
                 .map(|due| due.max(self.pace.delay(now)));
             match (&self.recipient, due) {
@@ -67,9 +67,9 @@ impl Courier {
                     let receipt = recipient.send(&Message::new(&id, &text));
                     self.in_flight.push(Parcel { number, receipt, charged: false });
                 }
-                (recipient, due) => {
+                (_, due) => {
                     let pauses = self.in_flight.iter().map(|parcel| parcel.receipt.pause());
-                    return pauses.chain(recipient.as_ref().and(due)).min();
+                    return pauses.chain(due).min();
                 }
             }
         }

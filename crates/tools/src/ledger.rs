@@ -75,13 +75,16 @@ impl Ledger {
                  the limit. Stop one with sentinel_stop."
             ));
         }
-        if self.jobs.len() - running >= MAX_ENDED
-            && let Some(oldest) = self.jobs.iter().position(|job| !job.is_running())
-        {
-            self.courier.outbox.forget(&self.jobs.remove(oldest).label.id);
-        }
         self.jobs.push(job);
         Ok(())
+    }
+
+    pub(crate) fn forget_oldest(&mut self) {
+        let ended = self.jobs.iter().filter(|job| !job.is_running()).count();
+        let oldest = self.jobs.extract_if(.., |job| !job.is_running());
+        for job in oldest.take(ended.saturating_sub(MAX_ENDED)) {
+            self.courier.outbox.forget(&job.label.id);
+        }
     }
 
     pub(crate) fn remove(&mut self, id: &str) {

@@ -65,7 +65,7 @@ impl Outbox {
         let (mut lines, mut bytes, mut dropped, mut gap) = (0, 0, 0, None);
         for index in (0..self.entries.len()).rev() {
             let entry = &self.entries[index];
-            if entry.label.id != label.id || !entry.is_here() {
+            if !Arc::ptr_eq(&entry.label, label) || !entry.is_here() {
                 continue;
             }
             let count = match &entry.text {

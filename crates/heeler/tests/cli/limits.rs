@@ -55,3 +55,17 @@ fn with_no_file_watches_left_an_instance_says_so_and_rescans() {
     claude.set("busy");
     until("the change", || status()["targets"][0]["status"] == "active");
 }
+
+#[test]
+fn a_hosts_settings_file_is_kept_within_the_limit() {
+    let sandbox = Sandbox::new();
+    for (size, cause) in
+        [(4 << 20, "larger than the limit of 4 MiB"), ((4 << 20) - 99, "grow past")]
+    {
+        let settings = json!({ "note": "x".repeat(size) }).to_string();
+        sandbox.write("~/.claude/settings.json", &settings);
+        let refused = capped(&sandbox, &["install", "claude"]).run();
+        assert!(refused.code != 0 && refused.stderr.contains(cause), "{}", refused.stderr);
+        assert!(sandbox.read("~/.claude/settings.json") == settings);
+    }
+}

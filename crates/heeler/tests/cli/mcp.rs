@@ -167,3 +167,17 @@ fn a_monitor_ends_with_its_thread_even_when_no_file_watch_can_be_made() {
     std::fs::remove_file(lock).unwrap();
     until("the monitor to end", || !is_running(command));
 }
+
+#[test]
+fn only_the_latest_ended_monitors_are_remembered() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::start(&sandbox);
+    for _ in 0..53 {
+        client.call("sentinel_monitor", json!({ "command": "until [ -e go ]; do sleep 1; done" }));
+    }
+    sandbox.write("go", "");
+    until("fifty rows", || {
+        let list = client.text("sentinel_list", json!({}));
+        list.matches("`: ended").count() == 50 && !list.contains("running")
+    });
+}

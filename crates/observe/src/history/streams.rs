@@ -14,7 +14,7 @@ use crate::codex::Rollout;
 use crate::file;
 use crate::jsonl::Reading;
 use crate::opencode::conversation;
-use crate::opencode::database::Database;
+use crate::opencode::database::{Database, Room};
 
 const MAX_CHILDREN: usize = 10_000;
 
@@ -170,7 +170,7 @@ struct Messages<'a> {
 impl Stream for Messages<'_> {
     fn advance(&mut self, ready: &mut VecDeque<Activity>, faults: &mut Faults) -> bool {
         let Some(id) = self.ids.next() else { return false };
-        match self.database.message(&id) {
+        match self.database.message(&id, &mut Room::default()) {
             Ok(message) => {
                 let at = message.created_at();
                 ready.extend(self.context.take().map(|event| Activity { at, agent: None, event }));

@@ -9,7 +9,7 @@ use heeler_model::{
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::database::{Database, SessionRow};
+use super::database::{Database, Room, SessionRow};
 use super::log::Ask;
 use super::parts::{Message, time};
 
@@ -27,13 +27,15 @@ pub(super) fn fold(
     since: Timestamp,
 ) -> rusqlite::Result<SessionState> {
     let mut activities = vec![Activity { at: Timestamp::MIN, agent: None, event: context(root) }];
-    let mut calls = Vec::new();
+    let (mut calls, mut room) = (Vec::new(), Room::default());
     let mut threads = vec![root.id.clone()];
     for index in 0..MAX_THREADS {
         let Some(id) = threads.get(index).cloned() else { break };
         let agent = (index > 0).then_some(id.as_str());
         let ids = database.message_ids(&id, LAST_MESSAGES)?;
-        let messages = ids.iter().map(|id| database.message(id)).collect::<Result<Vec<_>, _>>()?;
+        let newest_first = ids.iter().rev().map(|id| database.message(id, &mut room));
+        let mut messages = newest_first.collect::<Result<Vec<_>, _>>()?;
+        messages.reverse();
         let newest_reply = messages.iter().rposition(Message::is_reply);
         for (position, message) in messages.iter().enumerate() {
             let is_over = Some(position) != newest_reply || message.created_at() < since;

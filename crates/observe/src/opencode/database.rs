@@ -12,9 +12,17 @@ use serde_json::Value;
 use super::parts::Message;
 
 const SESSION: &str = "SELECT id, parent_id, directory, title, version, time_updated FROM session";
-/// A part above this is left out, as a line above it is in a transcript.
-const PARTS: &str =
-    "SELECT data FROM part WHERE message_id = ? AND octet_length(data) <= 16777216 ORDER BY id";
+/// A part above 16 MiB is left out, as a line above it is in a transcript.
+const PARTS: &str = "SELECT data FROM part WHERE message_id = ? AND octet_length(data) <= 16777216 ORDER BY id DESC";
+
+/// How many more bytes of parts may be held at once. A part that does not fit is left out.
+pub(crate) struct Room(usize);
+
+impl Default for Room {
+    fn default() -> Self {
+        Self(32 << 20)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct SessionRow {
@@ -93,7 +101,7 @@ impl Database {
         Ok(ids)
     }
 
-    pub(crate) fn message(&self, id: &str) -> Result<Message> {
+    pub(crate) fn message(&self, id: &str, room: &mut Room) -> Result<Message> {
         let json = |row: &Row| {
             serde_json::from_slice::<Value>(row.get_ref(0)?.as_bytes()?).map_err(|error| {
                 rusqlite::Error::FromSqlConversionFailure(
@@ -103,12 +111,27 @@ impl Database {
                 )
             })
         };
-        Ok(Message {
-            info: self
-                .0
-                .prepare_cached("SELECT data FROM message WHERE id = ?")?
-                .query_row([id], json)?,
-            parts: self.0.prepare_cached(PARTS)?.query_map([id], json)?.collect::<Result<_>>()?,
-        })
+        let mut of_message = self.0.prepare_cached("SELECT data FROM message WHERE id = ?")?;
+        let mut message = Message { info: of_message.query_row([id], json)?, parts: Vec::new() };
+        let mut of_parts = self.0.prepare_cached(PARTS)?;
+        let mut newest_first = of_parts.query([id])?;
+        while let Some(row) = newest_first.next()? {
+            if let Some(left) = room.0.checked_sub(row.get_ref(0)?.as_bytes()?.len()) {
+                room.0 = left;
+                message.parts.push(json(row)?);
+            }
+        }
+        message.parts.reverse();
+        Ok(message)
     }
+}
+
+#[test]
+fn the_newest_parts_that_fit_are_read() {
+    let database = Database(Connection::open_in_memory().unwrap());
+    let rows = "CREATE TABLE message (id, data); CREATE TABLE part (id, message_id, data);
+        INSERT INTO message VALUES ('m', '{}');
+        INSERT INTO part VALUES (1, 'm', '1'), (2, 'm', '2222'), (3, 'm', '3333')";
+    database.0.execute_batch(rows).unwrap();
+    assert_eq!(database.message("m", &mut Room(6)).unwrap().parts, [1, 3333]);
 }
