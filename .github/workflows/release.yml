@@ -55,6 +55,9 @@ jobs:
           echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
           # A fixed address, for the reasons in crates/heeler/build.rs.
           echo "RUSTFLAGS=-C relocation-model=static" >> "$GITHUB_ENV"
+      - name: Let the allocator run on Arm kernels with pages of up to 64 KiB
+        if: matrix.target == 'aarch64-unknown-linux-musl'
+        run: echo "JEMALLOC_SYS_WITH_LG_PAGE=16" >> "$GITHUB_ENV"
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
       - run: cargo +1.95 build --release --locked --target "$TARGET"
       - if: runner.os == 'Linux'

@@ -14,6 +14,11 @@ mod session_table;
 
 use std::process::ExitCode;
 
+/// musl's own allocator makes an audit on two cores five times slower.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn main() -> ExitCode {
     heeler_process::supervise::run_if_supervisor().unwrap_or_else(cli::run)
 }
