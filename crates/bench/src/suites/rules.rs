@@ -16,7 +16,8 @@ pub(super) const SUITE: Suite = Suite {
         `regex_match`, `runs`, look-ahead, file and `transcript` rules. hookify is in no package \
         registry, so the peer is the least that it must do: a Python process that reads the same files \
         and compiles the `bash` rules' patterns. The history is Claude Code transcripts in which a call \
-        has 4 KB of output and every tenth turn ends in a correction. It is read with warm caches by a \
+        has 4 KB of output and every tenth turn ends in a correction. Their successful results are \
+        passed over undecoded, which those of the other runtimes are not. It is read with warm caches by a \
         process that is held to one core, as the median of 3 runs.",
     run,
 };
