@@ -118,6 +118,9 @@ pub(crate) fn call<T: DeserializeOwned>(
     let stream = at_address(socket, UnixStream::connect)?;
     stream.set_read_timeout(Some(patience))?;
     stream.set_write_timeout(Some(patience))?;
-    send(&stream, &Envelope { protocol: PROTOCOL, request })?;
-    receive(&stream)
+    match send(&stream, &Envelope { protocol: PROTOCOL, request }) {
+        // An instance with too many callers answers and hangs up without reading.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+        _ => receive(&stream),
+    }
 }

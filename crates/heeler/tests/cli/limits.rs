@@ -69,3 +69,17 @@ fn a_hosts_settings_file_is_kept_within_the_limit() {
         assert!(sandbox.read("~/.claude/settings.json") == settings);
     }
 }
+
+#[test]
+fn a_caller_past_the_limit_is_told_so() {
+    let sandbox = Sandbox::new();
+    sandbox.heeler(["start", "--all"]).ok();
+    let socket = sandbox.command("find").arg(sandbox.state()).args(["-name", "control.sock"]).ok();
+    heeler_process::allow_descriptors(4096);
+    until("the refusal", || {
+        let connect = |_| std::os::unix::net::UnixStream::connect(socket.trim()).unwrap();
+        let _callers: Vec<_> = (0..512).map(connect).collect();
+        sandbox.heeler(["status"]).run().stderr.contains("limit of 512 callers")
+    });
+    until("room again", || sandbox.heeler(["status"]).run().code == 0);
+}

@@ -16,6 +16,8 @@ use crate::control::{self, Envelope, PROTOCOL, Request};
 use crate::{Error, MAX_WAIT, Result};
 
 const MAX_CALLERS: usize = 512;
+/// With the usual 2 MiB each, the callers would not fit under a cap of 1 GB.
+const CALLER_STACK_BYTES: usize = 512 << 10;
 const CALLER_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The newest committed cursor, or why nothing can be committed.
@@ -65,7 +67,8 @@ pub(super) fn serve(listener: &UnixListener, head: &Arc<Head>, inputs: &Sender<I
             }
             Ok(stream) => {
                 let (head, inputs) = (Arc::clone(head), inputs.clone());
-                let _ = std::thread::Builder::new().spawn(move || answer(&stream, &head, &inputs));
+                let thread = std::thread::Builder::new().stack_size(CALLER_STACK_BYTES);
+                let _ = thread.spawn(move || answer(&stream, &head, &inputs));
             }
             // Out of file descriptors, until a caller leaves.
             Err(_) => std::thread::sleep(Duration::from_millis(100)),
