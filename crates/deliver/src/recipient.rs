@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use heeler_model::{Provider, Session};
+use heeler_observe::codex::locks_folder;
 use heeler_observe::{Options, Sources};
 use heeler_state::{Dirs, SessionFolder, Settings};
 
@@ -54,8 +55,12 @@ impl Recipient {
             }
             Provider::Codex => {
                 let session = live()?;
-                let lock = format!("thread-writer-locks/{session_id}.lock");
-                let home = settings.profiles.codex.iter().find(|home| home.join(&lock).exists());
+                let lock = format!("{session_id}.lock");
+                let home = settings
+                    .profiles
+                    .codex
+                    .iter()
+                    .find(|home| locks_folder(home).join(&lock).exists());
                 let home: PathBuf = home.unwrap_or(&dirs.codex).clone();
                 Ok(Self::by(Route::Codex(Box::new(codex::Thread::new(home, &session, sources)?))))
             }

@@ -31,9 +31,9 @@ macro_rules! words {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                [$(Self::$variant),+]
-                    .into_iter()
-                    .find(|word| word.as_str().eq_ignore_ascii_case(text))
+                Self::WORDS
+                    .iter()
+                    .find_map(|(word, value)| word.eq_ignore_ascii_case(text).then_some(*value))
                     .ok_or_else(|| format!("{text:?} is not one of: {}", [$($word),+].join(", ")))
             }
         }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use heeler_deliver::Recipient;
+use heeler_model::push_bounded;
 use heeler_state::{Dirs, SessionFolder};
 use serde::Serialize;
 use serde_json::Value;
@@ -98,10 +99,7 @@ impl Toolbox {
         let mut conversations = self.conversations();
         let Some(conversation) = conversations.open.remove(session_id) else { return };
         conversation.tell(order);
-        conversations.closed.push(conversation);
-        if conversations.closed.len() > MAX_CLOSED {
-            conversations.closed.remove(0);
-        }
+        push_bounded(&mut conversations.closed, conversation, MAX_CLOSED);
     }
 
     fn conversations(&self) -> MutexGuard<'_, Conversations> {

@@ -36,7 +36,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    /// Reads the flags as `heeler install` writes them. Paging clap in is a twentieth of a hook.
+    /// Reads the flags as `heeler install` writes them. That spares each hook paging clap in.
     fn as_installed(flags: &[OsString]) -> Option<Self> {
         let mut args = Self { provider: Provider::Claude, guard: false, from_plugin: false };
         let mut flags = flags.iter().map(|flag| flag.to_str());

@@ -75,23 +75,25 @@ impl Host {
     }
 
     /// Empty when they cannot all be read.
-    fn arguments(&self) -> Vec<String> {
+    fn arguments(&self, record: Option<&Record>) -> Vec<String> {
         let own =
             heeler_process::arguments(self.pid.unwrap_or_else(std::os::unix::process::parent_id));
-        match self.record().map_or(Ok(Vec::new()), |record| record.job_options(&self.config)) {
+        match record.map_or(Ok(Vec::new()), |record| record.job_options(&self.config)) {
             Ok(of_job) if !own.is_empty() => [own, of_job].concat(),
             _ => Vec::new(),
         }
     }
 
     fn settings(&self) -> ClaudeSettings {
-        let moved_to = self.record().and_then(|record| record.cwd).map(PathBuf::from);
+        let record = self.record();
+        let arguments = self.arguments(record.as_ref());
+        let moved_to = record.and_then(|record| record.cwd).map(PathBuf::from);
         let projects = [&*self.project, moved_to.as_ref().unwrap_or(&self.project)];
-        ClaudeSettings::read(&self.config, projects, &self.arguments())
+        ClaudeSettings::read(&self.config, projects, &arguments)
     }
 
     fn recipient(&self, record: &Record) -> Result<Recipient, String> {
-        let arguments = self.arguments();
+        let arguments = self.arguments(self.record().as_ref());
         let prints = arguments.iter().any(|word| word == "-p" || word == "--print");
         let reads_on = arguments.join(" ").replace('=', " ").contains("--input-format stream-json");
         if (prints || record.is_headless()) && !reads_on {

@@ -50,11 +50,11 @@ pub(super) fn child_activity(item: &Value) -> Option<Event> {
         "interrupted" => ToolOutcome::Refused,
         _ => return None,
     };
-    Some(child_ended(child, outcome, None))
+    Some(child_ended(&child, outcome, None))
 }
 
-pub(super) fn child_ended(child: String, outcome: ToolOutcome, result: Option<String>) -> Event {
-    Event::DelegationEnded(DelegationEnd::new(None, Some(&child), outcome, result.as_deref()))
+pub(super) fn child_ended(child: &str, outcome: ToolOutcome, result: Option<&str>) -> Event {
+    Event::DelegationEnded(DelegationEnd::new(None, Some(child), outcome, result))
 }
 
 pub(super) fn text(item: &Value) -> String {

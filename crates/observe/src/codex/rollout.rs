@@ -282,7 +282,7 @@ impl Rollout {
                 TurnOutcome::Interrupted => ToolOutcome::Refused,
                 TurnOutcome::Error | TurnOutcome::RateLimited => ToolOutcome::Failed,
             };
-            let event = items::child_ended(child, outcome, reply);
+            let event = items::child_ended(&child, outcome, reply.as_deref());
             out.activities.push(Activity { at: out.at, agent: parent, event });
         }
     }
