@@ -1,10 +1,11 @@
 //! Claude Code checks its `Bash(...)` rules for its own tool only, so heeler applies them here.
 
 use std::collections::BTreeSet;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use heeler_observe::checkouts;
+use heeler_state::{open_file, read_text};
 use serde::Deserialize;
 
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
@@ -127,10 +128,8 @@ impl ClaudeSettings {
     }
 
     fn add_file(&mut self, path: &Path) {
-        let mut text = String::new();
-        let file = heeler_state::open_file(path);
-        match file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
-            Ok(_) => self.add_text(&path.to_string_lossy(), &text),
+        match open_file(path).and_then(|file| read_text(file, MAX_FILE_BYTES)) {
+            Ok(text) => self.add_text(&path.to_string_lossy(), &text),
             Err(error)
                 if matches!(
                     error.kind(),

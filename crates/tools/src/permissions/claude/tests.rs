@@ -72,6 +72,13 @@ fn a_file_counts_as_people_save_it_and_a_broken_one_refuses() {
 }
 
 #[test]
+fn a_file_past_the_limit_refuses_and_is_not_cut_short() {
+    let text = " ".repeat(MAX_FILE_BYTES as usize) + DENY_RM;
+    let refusal = settings(&[("config/settings.json", &text)], &[]).permit("rm x").unwrap_err();
+    assert!(refusal.contains("larger than the limit of 16 MiB"), "{refusal}");
+}
+
+#[test]
 fn the_rules_of_the_main_checkout_and_of_a_folder_moved_to_hold() {
     let of_worktree = [
         ("moved/.git", "gitdir: ../main/.git/worktrees/moved\n"),
