@@ -213,7 +213,9 @@ impl Transcript {
 
     fn call(&mut self, block: Block, out: &mut Output) {
         let call = ToolCall { id: block.id, name: block.name, input: block.input };
-        if let Some(starts) = Starts::of(&call) {
+        if self.reading == Reading::Full
+            && let Some(starts) = Starts::of(&call)
+        {
             push_bounded(&mut self.open_calls, (call.id.clone(), starts), MAX_REMEMBERED);
         }
         let delegation = call.delegation();

@@ -48,7 +48,7 @@ impl Recording {
     }
 
     /// As [`Self::replay`], for a reader that needs no more of a successful call than that it
-    /// succeeded. Its output may be given as stored, and what it started may be left out.
+    /// succeeded. Its output may be given as stored. What any call started may be left out.
     pub fn skim(&self, sink: &mut dyn FnMut(Activity)) -> Vec<Problem> {
         streams::replay(self, Reading::Skim, sink)
     }
