@@ -7,7 +7,7 @@ use heeler_model::{Activity, Event, PromptOrigin, Provider, ToolCall, ToolOutcom
 use jiff::{SignedDuration, Timestamp};
 
 use crate::RuleSet;
-use crate::subject::{Subject, WholeTranscript};
+use crate::subject::{PastTranscript, Subject};
 
 /// Ids as long as this come from a model's service, and are the same only for the same call.
 const UNIQUE_ID_BYTES: usize = 20;
@@ -25,8 +25,7 @@ pub(crate) struct Conversation {
     pub(crate) calls: Vec<Call>,
     /// Never empty: the first holds what happened before any prompt.
     pub(crate) turns: Vec<Turn>,
-    /// Prompts, replies, calls and results as text, if a rule reads the transcript.
-    pub(crate) transcript: WholeTranscript,
+    pub(crate) transcript: PastTranscript,
 }
 
 #[derive(Debug)]
@@ -88,7 +87,6 @@ impl Seen {
 pub(crate) struct Builder<'a> {
     conversation: Conversation,
     rules: &'a RuleSet,
-    keeps_transcript: bool,
     open_calls: HashMap<String, usize>,
     refused_at: Option<Timestamp>,
 }
@@ -102,10 +100,11 @@ impl<'a> Builder<'a> {
             cwd: PathBuf::new(),
             calls: Vec::new(),
             turns: vec![Turn::default()],
-            transcript: WholeTranscript::default(),
+            transcript: PastTranscript::asked_by(
+                rules.rules.iter().flat_map(|rule| &rule.conditions),
+            ),
         };
-        let keeps_transcript = rules.rules.iter().any(|rule| rule.reads("transcript"));
-        Self { conversation, rules, keeps_transcript, open_calls: HashMap::new(), refused_at: None }
+        Self { conversation, rules, open_calls: HashMap::new(), refused_at: None }
     }
 
     pub(crate) fn finish(self) -> Conversation {
@@ -113,9 +112,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn push(&mut self, Activity { at, agent, event }: Activity) {
-        let transcript_end = self.conversation.transcript.text.len();
-        if self.keeps_transcript && agent.is_none() {
-            append_text(&mut self.conversation.transcript.text, &event);
+        let transcript_end = self.conversation.transcript.length();
+        if agent.is_none() {
+            self.conversation.transcript.push(&event);
         }
         match event {
             Event::Context(context) if agent.is_none() && self.conversation.calls.is_empty() => {
@@ -184,7 +183,7 @@ impl<'a> Builder<'a> {
     fn begin_turn(&mut self, prompt: String, prompted_at: Option<Timestamp>) {
         self.refused_at = None;
         let (first_call, start) =
-            (self.conversation.calls.len(), self.conversation.transcript.text.len());
+            (self.conversation.calls.len(), self.conversation.transcript.length());
         self.conversation.turns.push(Turn {
             prompt,
             prompted_at,
@@ -198,16 +197,4 @@ impl<'a> Builder<'a> {
         let last = self.conversation.turns.len() - 1;
         &mut self.conversation.turns[last]
     }
-}
-
-/// Adds what the event says, as a line of a transcript would hold it.
-pub(crate) fn append_text(transcript: &mut String, event: &Event) {
-    match event {
-        Event::Prompt { text, .. }
-        | Event::Reply { text }
-        | Event::ToolEnded { output: text, .. } => transcript.push_str(text),
-        Event::ToolStarted(call) => transcript.push_str(&format!("{} {}", call.name, call.input)),
-        _ => return,
-    }
-    transcript.push('\n');
 }

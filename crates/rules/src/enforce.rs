@@ -10,10 +10,9 @@ use heeler_state::{Dirs, GuardMode, SessionFolder, Settings, Stored};
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;
-use crate::conversation::append_text;
 use crate::pattern::PatternError;
 use crate::rule::Undecided;
-use crate::subject::{Subject, Transcript};
+use crate::subject::{Subject, Transcript, transcript_line};
 use crate::{MAX_TRANSCRIPT_BYTES, Rule, RuleAction, RuleEvent, RuleSet};
 
 /// How often rules may keep turns going between two prompts of a person.
@@ -165,7 +164,9 @@ fn transcript(event: &HookEvent, dirs: &Dirs, settings: &Settings) -> Option<Str
         )
     };
     recording.replay(&mut |activity| {
-        append_text(&mut text, &activity.event);
+        if let Some(line) = transcript_line(&activity.event) {
+            text.extend([&*line, "\n"]);
+        }
         if text.len() > 2 * MAX_TRANSCRIPT_BYTES {
             keep_ending(&mut text);
         }

@@ -149,14 +149,17 @@ impl Condition {
         Self { field: field.to_owned(), operator, pattern: pattern.to_owned(), line, regex }
     }
 
+    /// The text that it looks for anywhere in its field, if that is all it does.
+    pub(crate) fn plain_text(&self) -> Option<&str> {
+        matches!(self.operator, Operator::Contains | Operator::NotContains).then_some(&self.pattern)
+    }
+
     fn holds_for_transcript(
         &self,
         budget: Budget,
         transcript: &Transcript,
     ) -> Result<bool, PatternError> {
-        if matches!(self.operator, Operator::Contains | Operator::NotContains)
-            && let Some(is_there) = transcript.recalls(&self.pattern)
-        {
+        if let Some(is_there) = self.plain_text().and_then(|text| transcript.recalls(text)) {
             return Ok(is_there == (self.operator == Operator::Contains));
         }
         self.holds(budget, transcript.text().into_iter())

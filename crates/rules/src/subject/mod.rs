@@ -12,7 +12,7 @@ use heeler_model::{ToolCall, ToolKind};
 use serde_json::Value;
 
 pub(crate) use self::text::Text;
-pub(crate) use self::transcript::{Transcript, WholeTranscript};
+pub(crate) use self::transcript::{PastTranscript, Transcript, transcript_line};
 use crate::rule::MAIN_TEXT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
