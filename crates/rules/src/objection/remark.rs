@@ -204,6 +204,9 @@ fn own_words(prompt: &str) -> String {
         }
     }
     let text = text.replace('’', "'").replace(['—', '–'], " - ").replace(" -- ", " - ");
+    if !text.contains('\'') {
+        return text;
+    }
     ["n't", "'re", "'ve", "'ll", "'m", "t's", "i'd"]
         .iter()
         .fold(text, |text, ending| text.replace(ending, &ending.replace('\'', "")))

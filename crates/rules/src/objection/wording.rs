@@ -4,18 +4,19 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 
 pub(super) struct Phrases(LazyLock<Option<Regex>>);
 
 impl Phrases {
     pub(super) fn are_in(&self, text: &str) -> bool {
-        self.0.as_ref().is_some_and(|regex| regex.is_match(text.as_bytes()))
+        self.0.as_ref().is_some_and(|regex| regex.is_match(text))
     }
 
     /// The text before and after the first of the phrases.
     pub(super) fn split<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
-        let found = self.0.as_ref()?.find(text.as_bytes())?;
+        let found = self.0.as_ref()?.find(text)?;
         Some((text.get(..found.start())?, text.get(found.end()..)?))
     }
 
@@ -24,12 +25,19 @@ impl Phrases {
     }
 }
 
+/// A clause is so short that a search for literals first would cost more than it saves.
+fn compile(phrases: &[&str]) -> Option<Regex> {
+    Regex::builder()
+        .configure(Regex::config().auto_prefilter(false).onepass(false).utf8_empty(false))
+        .syntax(syntax::Config::new().unicode(false).utf8(false))
+        .build(&phrases.join("|"))
+        .ok()
+}
+
 macro_rules! phrases {
     ($($(#[$doc:meta])* $name:ident = [$($phrase:literal),+ $(,)?];)+) => {
         $($(#[$doc])*
-        pub(super) static $name: Phrases = Phrases(LazyLock::new(|| {
-            RegexBuilder::new(&[$($phrase),+].join("|")).unicode(false).build().ok()
-        }));)+
+        pub(super) static $name: Phrases = Phrases(LazyLock::new(|| compile(&[$($phrase),+])));)+
 
         #[test]
         fn every_expression_compiles() {
