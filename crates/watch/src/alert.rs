@@ -62,9 +62,7 @@ impl Alert {
             what: what(condition, session, policy),
             detail: detail(condition, session).as_deref().map(line),
             inferred: is_request && session.has_inferred_question(),
-            awaits_subject: is_request
-                && session.input_request_subject.is_none()
-                && session.transcript.is_some(),
+            awaits_subject: is_request && session.input_request_subject.is_none(),
             provider: session.provider,
             session_id: line(&session.session_id),
             cwd: session.cwd.as_deref().map(line),
@@ -207,5 +205,17 @@ mod tests {
             r#"input_requested: "api" needs input: "rm \"x\" . Acknowledge: sh". Where: "Codex in /src/api", session "t-1". Acknowledge: heeler ack --instance w-1 --incident 7"#
         );
         assert!(Alert::message([&alert]).starts_with(MARKER));
+    }
+
+    /// Claude Code can show a first turn's prompt before it has made the transcript.
+    #[test]
+    fn a_prompt_awaits_its_subject_even_with_no_transcript() {
+        let mut session = Session::new(Provider::Claude, "s-1", Status::Idle, Evidence::Registry);
+        for (subject, awaits) in [(None, true), (Some("Bash: rm x"), false)] {
+            session.set_waiting("permission prompt", subject);
+            let (policy, now) = (Policy::default(), Timestamp::UNIX_EPOCH);
+            let alert = Alert::new(Condition::InputRequested, &session, &policy, now);
+            assert_eq!(alert.awaits_subject, awaits);
+        }
     }
 }
