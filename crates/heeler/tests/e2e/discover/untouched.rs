@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use heeler_rig::{Runtime, Sandbox, Script, on_each_runtime, until};
+use heeler_rig::{Agent, Runtime, Sandbox, Script, on_each_runtime, until};
 use serde_json::{Value, json};
 
 use super::{Feed, sandbox};
@@ -12,7 +12,12 @@ use super::{Feed, sandbox};
 on_each_runtime!(watching_changes_nothing);
 fn watching_changes_nothing(runtime: Runtime) {
     let alone = sandbox();
-    let unwatched = converse(&alone, runtime, || ());
+    let agent = converse(&alone, runtime, || ());
+    let unwatched = requests(&alone, &agent);
+    if runtime == Runtime::Claude {
+        // If its terminal went first, it could remove its record on the hang-up.
+        agent.kill();
+    }
     // With every process gone, any change to a file is heeler's.
     alone.kill_all();
     let before = files(&alone);
@@ -26,7 +31,8 @@ fn watching_changes_nothing(runtime: Runtime) {
         beside.command("codex").args(["app-server", "daemon", "start"]).ok();
     }
     let _feed = Feed::start(&beside);
-    let watched = converse(&beside, runtime, || drop(beside.sessions(&["--all"])));
+    let agent = converse(&beside, runtime, || drop(beside.sessions(&["--all"])));
+    let watched = requests(&beside, &agent);
     assert_eq!(watched.len(), unwatched.len());
     for (watched, unwatched) in watched.iter().zip(&unwatched) {
         let differing = watched.iter().zip(unwatched).position(|(one, other)| one != other);
@@ -51,8 +57,8 @@ fn watching_changes_nothing(runtime: Runtime) {
     });
 }
 
-/// Leaves an agent at a permission prompt, calls `look` at each step, and gives the requests.
-fn converse(sandbox: &Sandbox, runtime: Runtime, look: impl Fn()) -> Vec<Vec<String>> {
+/// Leaves an agent at a permission prompt, and calls `look` at each step.
+fn converse(sandbox: &Sandbox, runtime: Runtime, look: impl Fn()) -> Agent<'_> {
     look();
     let agent = sandbox.start(runtime);
     look();
@@ -62,6 +68,10 @@ fn converse(sandbox: &Sandbox, runtime: Runtime, look: impl Fn()) -> Vec<Vec<Str
     agent.approve();
     agent.see("touch two");
     agent.see_permission();
+    agent
+}
+
+fn requests(sandbox: &Sandbox, agent: &Agent) -> Vec<Vec<String>> {
     let root = sandbox.root().file_name().unwrap().to_str().unwrap();
     let request =
         |headers, body: &Value| words(&json!([headers, body]).to_string().replace(root, ""));
