@@ -110,10 +110,12 @@ fn what_happened_while_it_was_down_is_told_and_the_rest_is_not_told_again() {
     watch.incident("asks", delivered.clone());
     watch.incident("dies", delivered);
     watch.incident("told", json!({ "id": before["id"], "notified_at": before["notified_at"] }));
-    let titles: Vec<_> = hook.bodies().iter().map(|body| body["title"].clone()).collect();
+    let mut titles: Vec<_> = hook.bodies().iter().map(|body| body["title"].clone()).collect();
+    // An exit can overtake a prompt that waits for its subject.
+    titles.sort_by_key(Value::to_string);
     assert_eq!(
         titles,
-        ["told needs input", "asks needs input", "dies exited in the middle of a turn"]
+        ["asks needs input", "dies exited in the middle of a turn", "told needs input"]
     );
 }
 
